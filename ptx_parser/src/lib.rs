@@ -1,0 +1,36 @@
+//! Reads the declarations of an NVIDIA PTX module into a syntax tree.
+//!
+//! Function bodies, debug sections and braced initialisers are skipped and kept as [`Block`]s,
+//! so an instruction that this crate has never seen costs nothing and breaks nothing.
+//!
+//! ```
+//! let module = ptx_parser::parse(b"
+//!     .version 8.8
+//!     .target sm_90a
+//!     .visible .entry scale(.param .u64 data, .param .f32 factor) { ret; }
+//! ");
+//! assert!(module.errors.is_empty());
+//! let kernel = module.kernels().next().unwrap();
+//! assert_eq!((kernel.name, kernel.params[1].ty), ("scale", "f32"));
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod ast;
+mod error;
+mod lexer;
+mod parser;
+mod skip;
+mod variables;
+
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, missing_docs, unused_qualifications)]
+    grammar
+);
+
+pub use ast::{
+    Alias, Block, Directive, Expr, File, Function, Item, Linkage, Module, Pointee, Section, Space,
+    Variable, Version,
+};
+pub use error::Error;
+pub use parser::{parse, parse_header};

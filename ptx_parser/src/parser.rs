@@ -1,0 +1,198 @@
+//! Cuts the tokens into declarations and parses each alone, so that a bad one costs only itself.
+
+use std::borrow::Cow;
+use std::iter::Peekable;
+
+use lalrpop_util::ParseError;
+
+use crate::error::{Fault, Locator};
+use crate::grammar::{DeclarationParser, ValueParser};
+use crate::lexer::{self, Spanned, Token};
+use crate::variables::Builder;
+use crate::{Block, Directive, Error, Expr, Item, Module, Variable, Version};
+
+/// The most operators and open brackets in one initialiser value. Dropping or printing an
+/// expression recurses, so its depth must have a bound.
+const MAX_EXPRESSION_DEPTH: usize = 256;
+
+pub(crate) enum Declaration<'a> {
+    Version(Version),
+    Target(Vec<&'a str>),
+    AddressSize(u64),
+    Variables(Vec<Variable<'a>>),
+    Item(Box<Item<'a>>),
+}
+
+pub(crate) enum FunctionNote<'a> {
+    Directive(Directive<'a>),
+    Pragma(Vec<Cow<'a, str>>),
+}
+
+/// Reads a module. Declarations that cannot be read are listed in [`Module::errors`].
+pub fn parse(source: &[u8]) -> Module<'_> {
+    parse_tokens(source, lexer::module_tokens(source))
+}
+
+/// Reads only the `.version`, `.target` and `.address_size` that a module starts with.
+///
+/// Returns `None` if the text does not start with `.version`, which means that it is not PTX.
+pub fn parse_header(source: &[u8]) -> Option<Module<'_>> {
+    use Token::*;
+    let mut tokens = lexer::module_tokens(source).peekable();
+    if tokens.peek()?.1 != Version {
+        return None;
+    }
+    let header = tokens.take_while(|(_, token, _)| {
+        matches!(token, Version | Target | AddressSize | Decimal(_) | Integer(_) | Name(_) | Comma)
+    });
+    Some(parse_tokens(source, header))
+}
+
+pub(crate) fn parse_list<'a>(block: &Block<'a>) -> Result<Expr<'a>, Error> {
+    ValueParser::new()
+        .parse(&mut Builder::new(), checked(lexer::block_tokens(block)))
+        .map_err(|error| Locator::new(block.source).error(describe(block.source, error)))
+}
+
+fn parse_tokens<'a>(source: &'a [u8], tokens: impl Iterator<Item = Spanned<'a>>) -> Module<'a> {
+    let mut module = Module::default();
+    let mut locator = Locator::new(source);
+    let mut tokens = tokens.peekable();
+    let mut variables = Builder::new();
+    let mut piece = Vec::new();
+    while let Some(first) = tokens.next() {
+        piece.push(first);
+        take_declaration(&mut tokens, &mut piece);
+        if let Token::Directive(name) = first.1 {
+            module.items.push(Item::Unknown(name));
+            // An unclosed block or comment may have swallowed other declarations.
+            piece.retain(|(_, token, _)| matches!(token, Token::Invalid(_)));
+            if piece.is_empty() {
+                continue;
+            }
+        }
+        match DeclarationParser::new().parse(&mut variables, checked(piece.drain(..))) {
+            Ok(Declaration::Version(version)) => module.version = Some(version),
+            Ok(Declaration::Target(words)) if module.target.is_empty() => module.target = words,
+            Ok(Declaration::Target(_)) => {}
+            Ok(Declaration::AddressSize(bits)) => module.address_size = Some(bits),
+            Ok(Declaration::Variables(list)) => {
+                module.items.extend(list.into_iter().map(Item::Variable));
+            }
+            Ok(Declaration::Item(item)) => module.items.push(*item),
+            Err(error) => {
+                module.errors.push(locator.error(describe(source, error)));
+                variables = Builder::new();
+            }
+        }
+    }
+    module
+}
+
+/// Extends `piece`, which holds a first token, to a whole declaration. It ends at its `;` or
+/// body, or else where the next one plainly starts.
+fn take_declaration<'a>(
+    tokens: &mut Peekable<impl Iterator<Item = Spanned<'a>>>,
+    piece: &mut Vec<Spanned<'a>>,
+) {
+    use Token::*;
+    let mut head = piece[0].1;
+    if let Linkage(_) = head
+        && let Some(next) = tokens.next_if(|next| matches!(next.1, Entry | Func | Space(_)))
+    {
+        head = next.1;
+        piece.push(next);
+    }
+    let is_function = matches!(head, Entry | Func);
+    let has_no_terminator = matches!(head, Version | Target | AddressSize | File);
+    let mut previous = head;
+    let mut in_pragma = false;
+    let mut in_parens = false;
+    loop {
+        match previous {
+            Semicolon if in_pragma => in_pragma = false,
+            Semicolon => return,
+            Block(_) if !matches!(head, Space(_)) => return,
+            Pragma => in_pragma = is_function,
+            OpenParen => in_parens = true,
+            CloseParen => in_parens = false,
+            _ => {}
+        }
+        let continues = |(_, next, _): &Spanned| match next {
+            Version | Target | AddressSize | Entry | Func | Alias | File | Section => false,
+            Linkage(_) => false,
+            Pragma => is_function,
+            Space(space) => *space == crate::Space::Param && !has_no_terminator || in_parens,
+            Name(_) | Integer(_) | Decimal(_) | String(_) | Comma | Invalid(_) => true,
+            _ => !has_no_terminator,
+        };
+        let Some(next) = tokens.next_if(continues) else { return };
+        previous = next.1;
+        piece.push(next);
+    }
+}
+
+/// Turns what the grammar must not see into errors.
+fn checked<'a>(
+    tokens: impl Iterator<Item = Spanned<'a>>,
+) -> impl Iterator<Item = Result<Spanned<'a>, Fault>> {
+    use Token::*;
+    let (mut brackets, mut operators) = (0usize, 0usize);
+    tokens.map(move |spanned| {
+        match spanned.1 {
+            Invalid(invalid) => return Err(Fault::new(spanned.0, invalid.0)),
+            OpenBrace | OpenParen => brackets += 1,
+            CloseBrace | CloseParen => brackets = brackets.saturating_sub(1),
+            Comma => operators = 0,
+            Question | LogicalOr(_) | LogicalAnd(_) | Or(_) | Xor(_) | And(_) | Equality(_)
+            | Comparison(_) | Shift(_) | Sum(_) | Product(_) | Not(_) => operators += 1,
+            // A cast is an operator too.
+            Directive(_) if brackets > 0 => operators += 1,
+            _ => {}
+        }
+        if brackets + operators > MAX_EXPRESSION_DEPTH {
+            let message = format!("the value is nested more than {MAX_EXPRESSION_DEPTH} deep");
+            return Err(Fault::new(spanned.0, message));
+        }
+        Ok(spanned)
+    })
+}
+
+fn describe(source: &[u8], error: ParseError<usize, Token<'_>, Fault>) -> Fault {
+    let quote = |(start, token, end): Spanned| {
+        let end = if let Token::Block(_) = token { start + 1 } else { end.min(start + 40) };
+        format!("unexpected `{}`", source[start..end].escape_ascii())
+    };
+    let (offset, found, expected) = match error {
+        ParseError::User { error } => return error,
+        ParseError::InvalidToken { location } => (location, "unexpected text".into(), vec![]),
+        ParseError::ExtraToken { token } => (token.0, quote(token), vec![]),
+        ParseError::UnrecognizedToken { token, expected } => (token.0, quote(token), expected),
+        ParseError::UnrecognizedEof { location, expected } => {
+            (location, "the declaration ends early".into(), expected)
+        }
+    };
+    if expected.is_empty() || expected.len() > 6 {
+        return Fault::new(offset, found);
+    }
+    let expected = expected.join(" or ").replace('"', "`");
+    Fault::new(offset, format!("{found}; expected {expected}"))
+}
+
+pub(crate) fn version(offset: usize, text: &str) -> Result<Version, Fault> {
+    let parsed = text.split_once('.').and_then(|(major, minor)| {
+        Some(Version { major: major.parse().ok()?, minor: minor.parse().ok()? })
+    });
+    parsed.ok_or_else(|| Fault::new(offset, format!("`{text}` is not a version such as 8.8")))
+}
+
+pub(crate) fn sort_notes(notes: Vec<FunctionNote<'_>>) -> (Vec<Directive<'_>>, Vec<Cow<'_, str>>) {
+    let (mut directives, mut pragmas) = (Vec::new(), Vec::new());
+    for note in notes {
+        match note {
+            FunctionNote::Directive(directive) => directives.push(directive),
+            FunctionNote::Pragma(strings) => pragmas.extend(strings),
+        }
+    }
+    (directives, pragmas)
+}

@@ -1,0 +1,102 @@
+//! Finds the end of a braced block without tokenising it.
+
+use memchr::{memchr, memchr3, memmem};
+use wide::u8x16;
+
+const CHUNK: usize = 64;
+
+/// Skips the blocks of one source text, which it must be given in order.
+#[derive(Default)]
+pub(crate) struct Skipper {
+    /// Whether some block has run to the end of the text.
+    unbalanced: bool,
+}
+
+impl Skipper {
+    /// Given the position after a `{`, returns the position after its `}`, or else where to
+    /// resume.
+    pub(crate) fn block(&mut self, source: &[u8], start: usize) -> Result<usize, usize> {
+        if !self.unbalanced {
+            if let Some(end) = closing_brace(source, start) {
+                return Ok(end);
+            }
+            self.unbalanced = true;
+        }
+        // No block holds an entry. Stopping at one saves the kernels that follow, and keeps a
+        // text full of open braces from being searched to its end once for each of them.
+        let limit = next_entry_line(source, start);
+        closing_brace(&source[..limit], start).ok_or(limit)
+    }
+}
+
+fn closing_brace(text: &[u8], start: usize) -> Option<usize> {
+    let mut depth = 1usize;
+    let (mut chunk, mut marks) = (start, marks_of(&text[start..]));
+    loop {
+        while marks == 0 {
+            chunk += CHUNK;
+            marks = marks_of(text.get(chunk..)?);
+        }
+        let after = chunk + marks.trailing_zeros() as usize + 1;
+        marks &= marks - 1;
+        let resume = match (text[after - 1], text.get(after)) {
+            (b'}', _) if depth == 1 => return Some(after),
+            (brace @ (b'{' | b'}'), _) => {
+                depth = if brace == b'{' { depth + 1 } else { depth - 1 };
+                continue;
+            }
+            (b'"', _) => string_end(text, after).unwrap_or(after),
+            (_, Some(b'/')) => line_end(text, after),
+            (_, Some(b'*')) => comment_end(text, after + 1)?,
+            _ => continue,
+        };
+        (chunk, marks) = (resume, marks_of(&text[resume..]));
+    }
+}
+
+/// A bit for each brace, slash and quote among the first [`CHUNK`] bytes. They come every few
+/// lines, so a call to `memchr` for each would cost more than the search.
+#[inline(always)]
+fn marks_of(text: &[u8]) -> u64 {
+    let chunk = text.first_chunk().copied().unwrap_or_else(|| {
+        std::array::from_fn::<u8, CHUNK, _>(|index| text.get(index).copied().unwrap_or(0))
+    });
+    chunk.as_chunks().0.iter().rev().fold(0, |marks, &lane| {
+        let is = |byte| u8x16::from_array(lane).simd_eq(u8x16::splat(byte));
+        marks << 16 | u64::from((is(b'{') | is(b'}') | is(b'/') | is(b'"')).to_bitmask())
+    })
+}
+
+/// The position of the next newline, or of the end.
+pub(crate) fn line_end(text: &[u8], at: usize) -> usize {
+    memchr(b'\n', &text[at..]).map_or(text.len(), |i| at + i)
+}
+
+/// Given the position after `/*`, the position after `*/`.
+pub(crate) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
+    memmem::find(&text[at..], b"*/").map(|i| at + i + 2)
+}
+
+/// Given the position after an opening quote, the position after the closing one on that line.
+pub(crate) fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr3(b'"', b'\\', b'\n', text.get(at..)?)?;
+        match text[at] {
+            b'"' => return Some(at + 1),
+            b'\\' => at += 2,
+            _ => return None,
+        }
+    }
+}
+
+/// The start of the next line that declares an entry, or the end of the text.
+fn next_entry_line(source: &[u8], start: usize) -> usize {
+    let rest = &source[start..];
+    let declares = |found: usize| {
+        let is_linkage = |byte: &u8| byte.is_ascii_lowercase() || b". \t".contains(byte);
+        let lead = rest[..found].iter().rev().take(32).take_while(|b| is_linkage(b));
+        let line = found - lead.count();
+        rest[..line].ends_with(b"\n").then_some(start + line)
+    };
+    memmem::find_iter(rest, b".entry").find_map(declares).unwrap_or(source.len())
+}

@@ -1,0 +1,105 @@
+//! Builds variables from the words of their declarations, whose order carries meaning.
+//!
+//! The grammar feeds this as it goes. A whole `Variable` on the parser's stack would make every
+//! slot of that stack as large, which doubled the time for a module of small kernels.
+
+use crate::ast::Initializer;
+use crate::error::Fault;
+use crate::{Directive, Linkage, Pointee, Space, Variable};
+
+pub(crate) struct Builder<'a> {
+    /// What the names of the current declaration share.
+    shared: Variable<'a>,
+    done: Vec<Variable<'a>>,
+}
+
+fn blank<'a>(space: Space) -> Variable<'a> {
+    Variable {
+        offset: 0,
+        linkage: None,
+        space,
+        align: None,
+        vector: None,
+        ty: "",
+        pointee: None,
+        attributes: Vec::new(),
+        name: "",
+        dimensions: Vec::new(),
+        initializer: None,
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub(crate) fn new() -> Self {
+        Self { shared: blank(Space::Param), done: Vec::new() }
+    }
+
+    pub(crate) fn begin(&mut self, space: Space) {
+        self.shared = blank(space);
+    }
+
+    pub(crate) fn align(&mut self, at: usize, align: u64) -> Result<(), Fault> {
+        match &mut self.shared.pointee {
+            _ if !align.is_power_of_two() => {
+                return Err(Fault::new(at, format!("alignment {align} is not a power of two")));
+            }
+            Some(pointee) => pointee.align = Some(align),
+            None if self.shared.ty.is_empty() => {
+                self.shared.align = self.shared.align.max(Some(align))
+            }
+            // ptxas accepts an alignment after the type, and does not move the parameter for it.
+            None => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) fn pointer(&mut self) {
+        self.shared.pointee = Some(Pointee::default());
+    }
+
+    pub(crate) fn pointee_space(&mut self, at: usize, space: Space) -> Result<(), Fault> {
+        let pointee = self.shared.pointee.as_mut();
+        pointee.ok_or_else(|| Fault::new(at, "a second state space needs `.ptr`"))?.space =
+            Some(space);
+        Ok(())
+    }
+
+    pub(crate) fn attributes(&mut self, list: Vec<Directive<'a>>) {
+        self.shared.attributes.extend(list);
+    }
+
+    /// A type or a vector width.
+    pub(crate) fn word(&mut self, at: usize, word: &'a str) -> Result<(), Fault> {
+        match (word, self.shared.ty) {
+            ("v2" | "v4" | "v8", _) => self.shared.vector = word[1..].parse().ok(),
+            (_, "") => self.shared.ty = word,
+            (_, ty) => return Err(Fault::new(at, format!("`.{word}` follows the type `.{ty}`"))),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn name(&mut self, offset: usize, name: &'a str) -> Result<(), Fault> {
+        if self.shared.ty.is_empty() {
+            return Err(Fault::new(offset, format!("`{name:.200}` has no type")));
+        }
+        self.done.push(Variable { offset, name, ..self.shared.clone() });
+        Ok(())
+    }
+
+    pub(crate) fn dimension(&mut self, bound: Option<u64>) {
+        self.last().dimensions.push(bound);
+    }
+
+    pub(crate) fn initializer(&mut self, value: Initializer<'a>) {
+        self.last().initializer = Some(value);
+    }
+
+    /// The variables since the last call.
+    pub(crate) fn take(&mut self, linkage: Option<Linkage>) -> Vec<Variable<'a>> {
+        self.done.drain(..).map(|variable| Variable { linkage, ..variable }).collect()
+    }
+
+    fn last(&mut self) -> &mut Variable<'a> {
+        self.done.last_mut().expect("the grammar puts a name first")
+    }
+}
