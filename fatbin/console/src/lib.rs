@@ -1,0 +1,14 @@
+//! Output code that `fatbin-inspect` and `fatbin-dump` share. It has no stable API.
+
+#![forbid(unsafe_code)]
+
+mod console;
+mod field;
+mod filter;
+mod table;
+pub mod text;
+
+pub use console::{Console, print_completions};
+pub use field::{FieldJson, type_name};
+pub use filter::KernelFilter;
+pub use table::{Column, Table};

@@ -1,0 +1,92 @@
+//! `fatbin-inspect` beside cuobjdump, on cuBLAS 12.9. With `-- --elf` it also times
+//! `cuobjdump -elf`, which takes several minutes.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::process::Command;
+
+use fatbin::{Decoder, Kind};
+use fatbin_fixtures::bench::{cost, median, seconds, typical_cost};
+use fatbin_fixtures::{corpus, tool};
+use rayon::prelude::*;
+
+const RUNS: usize = 5;
+
+fn main() {
+    let libraries =
+        ["libcublasLt", "libcublas."].map(|name| corpus::library("cublas-12", name).path());
+    // A child's peak memory starts at its parent's, so the commands go first.
+    let times = libraries.each_ref().map(|library| commands(library));
+    for (library, kernels) in libraries.iter().zip(times) {
+        println!("{}", library.file_name().unwrap().display());
+        let bytes = std::fs::read(library).unwrap();
+        let entries: Vec<_> =
+            fatbin::scan(&bytes).flat_map(|c| c.unwrap().entries()).flatten().collect();
+        let decode = |decoder: &mut Decoder, entry| _ = black_box(decoder.data(entry).unwrap());
+        let bare =
+            seconds(RUNS, || entries.iter().par_bridge().for_each_init(Decoder::new, decode));
+        println!(
+            "  kernels --json takes {:.2}x the {bare:.3} s of decompressing from memory",
+            kernels / bare
+        );
+        ptx(entries
+            .iter()
+            .filter(|entry| entry.kind() == Kind::Ptx)
+            .map(|entry| entry.data().unwrap())
+            .collect());
+    }
+}
+
+/// Returns the time of `kernels --json`.
+fn commands(library: &Path) -> f64 {
+    println!("{}", library.file_name().unwrap().display());
+    let cuobjdump = tool("12.9", "cuobjdump");
+    let mut last = 0.0;
+    for (ours, theirs) in [("list", &["-lelf", "-lptx"][..]), ("kernels", &["-res-usage"])] {
+        let slow = typical_cost(3, Command::new(&cuobjdump).args(theirs).arg(library));
+        let fast = typical_cost(
+            RUNS,
+            Command::new(env!("CARGO_BIN_EXE_fatbin-inspect")).args([ours, "--json"]).arg(library),
+        );
+        println!(
+            "  {ours} --json: {:.1}x cuobjdump {} ({:.3} s and {:.0} MiB against {:.2} s and {:.0} MiB)",
+            slow.seconds / fast.seconds,
+            theirs.join(" "),
+            fast.seconds,
+            fast.mebibytes,
+            slow.seconds,
+            slow.mebibytes,
+        );
+        last = fast.seconds;
+    }
+    if std::env::args().any(|argument| argument == "--elf") {
+        let slow = cost(Command::new(&cuobjdump).arg("-elf").arg(library)).seconds;
+        println!("  kernels --json: {:.0}x cuobjdump -elf ({slow:.0} s)", slow / last);
+    }
+    last
+}
+
+fn ptx(texts: Vec<Vec<u8>>) {
+    let frames: Vec<_> = texts.iter().map(|text| zstd::bulk::compress(text, 3).unwrap()).collect();
+    let mut buffer = vec![0; texts.iter().map(Vec::len).max().unwrap()];
+    let mut zstd = zstd::bulk::Decompressor::new().unwrap();
+    // Each text is parsed where zstd has just put it, as it is in the product.
+    let mut pass = || {
+        frames.iter().fold((0.0, 0.0), |(decoding, parsing), frame| {
+            let mut length = 0;
+            let decode =
+                seconds(1, || length = zstd.decompress_to_buffer(frame, &mut buffer[..]).unwrap());
+            let parse = seconds(1, || _ = black_box(fatbin::ptx::parse(&buffer[..length])));
+            (decoding + decode, parsing + parse)
+        })
+    };
+    let passes: Vec<_> = (0..RUNS).map(|_| pass()).collect();
+    let (decoding, parsing) =
+        (median(passes.iter().map(|p| p.0)), median(passes.iter().map(|p| p.1)));
+    let megabytes = texts.iter().map(Vec::len).sum::<usize>() as f64 / 1e6;
+    println!(
+        "  PTX declarations: {:.1}x zstd's decoding speed ({:.0} MB/s)",
+        decoding / parsing,
+        megabytes / parsing
+    );
+}

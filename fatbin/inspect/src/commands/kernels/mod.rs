@@ -1,0 +1,129 @@
+//! `kernels`: a row for each kernel of each entry.
+
+mod cache;
+mod table;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use fatbin::{Decoder, Gpu, Kernel, Module};
+use fatbin_console::{Console, KernelFilter};
+use serde::Serialize;
+
+use crate::input::Paths;
+use crate::select::{Filter, Found, require_match};
+use cache::{Cache, Rendered};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    paths: Paths,
+    /// Only kernels whose mangled or demangled name matches
+    #[arg(long, value_name = "REGEX")]
+    kernel: Option<KernelFilter>,
+    #[command(flatten)]
+    filter: Filter,
+    /// Only the entry that this GPU would load from each container, with PTX laid out for it
+    #[arg(long, value_name = "A")]
+    gpu: Option<Gpu>,
+}
+
+/// The fields of a row that change with the architecture.
+#[derive(Serialize)]
+struct Usage {
+    registers: Option<u32>,
+    static_shared: Option<u32>,
+    stack: Option<u32>,
+    max_block: Option<[u32; 3]>,
+    required_block: Option<[u32; 3]>,
+    cluster: Option<[u32; 3]>,
+}
+
+/// What a worker makes of one entry.
+#[derive(Default)]
+struct Decoded {
+    module: Option<Module>,
+    /// For each kernel of the module; `None` if it does not match.
+    rendered: Vec<Option<Arc<Rendered>>>,
+    json: Vec<u8>,
+}
+
+pub fn run(args: &Args, console: &Console) -> Result<()> {
+    let cache = Cache::new(args.kernel.clone(), console.is_json());
+    let mut has_match = false;
+    args.paths.for_each(console, |input| {
+        let mut table = table::Folded::default();
+        let work = |found: &Found<'_>, decoder: &mut Decoder| decode(args, &cache, found, decoder);
+        args.filter.decode(input, console, args.gpu, work, |found, decoded| {
+            let Some(module) = &decoded.module else { return Ok(()) };
+            module.errors().iter().for_each(|error| input.error(console, error));
+            has_match |= decoded.rendered.iter().any(Option::is_some);
+            if console.is_json() {
+                return Ok(console.write(&decoded.json)?);
+            }
+            decoded.matches().for_each(|(kernel, text)| table.add(&found.entry, kernel, text));
+            Ok(())
+        })?;
+        table.print(&input.name, console)
+    })?;
+    require_match(console, has_match, "kernel");
+    Ok(())
+}
+
+fn decode(
+    args: &Args,
+    cache: &Cache,
+    found: &Found<'_>,
+    decoder: &mut Decoder,
+) -> fatbin::Result<Decoded> {
+    if !found.has_module() {
+        return Ok(Decoded::default());
+    }
+    let mut module = decoder.module(&found.entry)?;
+    if let Some(gpu) = args.gpu {
+        module = module.for_gpu(gpu);
+    }
+    let rendered = module.kernels().iter().map(|kernel| cache.render(kernel)).collect();
+    let mut decoded = Decoded { module: Some(module), rendered, json: Vec::new() };
+    if cache.is_json {
+        decoded.json = json_rows(found, &decoded);
+    }
+    Ok(decoded)
+}
+
+/// Joins three objects into each row, so that the long middle one is serialised once for all
+/// architectures.
+fn json_rows(found: &Found<'_>, decoded: &Decoded) -> Vec<u8> {
+    let location = object_body(&found.location());
+    let mut rows = Vec::new();
+    for (kernel, rendered) in decoded.matches() {
+        let resources = kernel.resources();
+        let usage = object_body(&Usage {
+            registers: resources.registers,
+            static_shared: resources.static_shared,
+            stack: resources.stack,
+            max_block: resources.max_block,
+            required_block: resources.required_block,
+            cluster: resources.cluster,
+        });
+        for piece in ["{", &location, ",", &rendered.text, ",", &usage, "}\n"] {
+            rows.extend_from_slice(piece.as_bytes());
+        }
+    }
+    rows
+}
+
+/// A JSON object without its braces.
+fn object_body(object: &impl Serialize) -> String {
+    let mut text = serde_json::to_string(object).expect("the rows hold only text and numbers");
+    text.pop();
+    text.remove(0);
+    text
+}
+
+impl Decoded {
+    fn matches(&self) -> impl Iterator<Item = (&Kernel, &Arc<Rendered>)> {
+        let kernels = self.module.iter().flat_map(Module::kernels);
+        kernels.zip(&self.rendered).filter_map(|(kernel, text)| Some((kernel, text.as_ref()?)))
+    }
+}

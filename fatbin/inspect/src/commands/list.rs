@@ -1,0 +1,98 @@
+//! `list`: a row for each entry.
+
+use anyhow::Result;
+use fatbin_console::Column::{Number, Text};
+use fatbin_console::{Console, Table, text};
+use serde::Serialize;
+
+use crate::input::Paths;
+use crate::select::{Filter, Found, Location, require_match};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    paths: Paths,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    location: Location,
+    section: Option<&'a str>,
+    compression: String,
+    stored_size: u64,
+    size: u64,
+    opaque: bool,
+    offset: usize,
+    debug: bool,
+    identifier: Option<String>,
+}
+
+pub fn run(args: &Args, console: &Console) -> Result<()> {
+    let columns = [
+        Number("CONTAINER"),
+        Number("ENTRY"),
+        Text("KIND"),
+        Text("ARCH"),
+        Text("CODEC"),
+        Number("STORED"),
+        Number("SIZE"),
+        Text("SECTION"),
+        Text("MEMBER"),
+        Text("NOTES"),
+    ];
+    let mut has_match = false;
+    args.paths.for_each(console, |input| {
+        let mut table = None;
+        for found in args.filter.entries(input, console, None) {
+            let Ok(found) = found.map_err(|error| input.error(console, error)) else { continue };
+            if console.is_json() {
+                console.json(&row(&found))?;
+            } else {
+                if table.is_none() {
+                    console.section(&input.name)?;
+                }
+                table.get_or_insert_with(|| Table::new(console, &columns)).row(cells(&found))?;
+            }
+            has_match = true;
+        }
+        Ok(table.map_or(Ok(()), Table::finish)?)
+    })?;
+    require_match(console, has_match, "entry");
+    Ok(())
+}
+
+fn row<'a>(found: &'a Found<'_>) -> Row<'a> {
+    let entry = &found.entry;
+    Row {
+        location: found.location(),
+        section: found.container.section(),
+        compression: entry.compression().to_string(),
+        stored_size: entry.stored_size(),
+        size: entry.size(),
+        opaque: entry.is_opaque(),
+        offset: entry.offset(),
+        debug: entry.is_debug(),
+        identifier: entry.identifier().map(String::from),
+    }
+}
+
+fn cells(found: &Found<'_>) -> [String; 10] {
+    let row = row(found);
+    let notes =
+        [row.opaque.then_some("opaque"), row.debug.then_some("debug"), row.identifier.as_deref()];
+    [
+        row.location.container.to_string(),
+        row.location.entry.to_string(),
+        row.location.kind,
+        text::or_dash(row.location.arch),
+        row.compression,
+        text::size(row.stored_size),
+        text::size(row.size),
+        row.section.unwrap_or_default().into(),
+        found.container.member().unwrap_or_default().into(),
+        notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
+    ]
+}

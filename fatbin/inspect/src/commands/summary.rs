@@ -1,0 +1,120 @@
+//! `summary`: what each file holds, by architecture and kind.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use fatbin::{Entry, Kind, Target};
+use fatbin_console::Column::{Number, Text};
+use fatbin_console::{Console, Table, text};
+use serde::Serialize;
+
+use crate::input::{Name, Paths};
+use crate::select::Filter;
+
+#[derive(Default, Serialize, Clone, Copy)]
+struct Totals {
+    entries: u64,
+    opaque: u64,
+    stored_size: u64,
+    size: u64,
+}
+
+#[derive(Default)]
+struct Summary {
+    containers: u64,
+    all: Totals,
+    groups: BTreeMap<(Kind, Option<Target>), Totals>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    file: &'a str,
+    member: Option<&'a str>,
+    containers: u64,
+    #[serde(flatten)]
+    totals: Totals,
+    architectures: Vec<Group>,
+}
+
+#[derive(Serialize)]
+struct Group {
+    kind: String,
+    arch: Option<String>,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+pub fn run(paths: &Paths, console: &Console) -> Result<()> {
+    paths.for_each(console, |input| {
+        let (mut summary, mut last) = (Summary::default(), None);
+        for found in Filter::default().entries(input, console, None) {
+            let Ok(found) = found.map_err(|error| input.error(console, error)) else { continue };
+            let (index, entry) = (found.container.index(), found.entry);
+            summary.containers += u64::from(last.replace(index) != Some(index));
+            summary.all.add(&entry);
+            summary.groups.entry((entry.kind(), entry.target())).or_default().add(&entry);
+        }
+        match summary.containers {
+            0 => Ok(()),
+            _ if console.is_json() => Ok(console.json(&summary.row(&input.name))?),
+            _ => summary.print(&input.name, console),
+        }
+    })
+}
+
+impl Totals {
+    fn add(&mut self, entry: &Entry<'_>) {
+        self.entries += 1;
+        self.opaque += u64::from(entry.is_opaque());
+        self.stored_size += entry.stored_size();
+        self.size = self.size.saturating_add(entry.size());
+    }
+}
+
+impl Summary {
+    fn row<'a>(&self, name: &'a Name) -> Row<'a> {
+        let group = |(&(kind, target), &totals): (&(Kind, Option<Target>), &Totals)| Group {
+            kind: kind.to_string(),
+            arch: target.map(|target| target.to_string()),
+            totals,
+        };
+        Row {
+            file: &name.file,
+            member: name.member.as_deref(),
+            containers: self.containers,
+            totals: self.all,
+            architectures: self.groups.iter().map(group).collect(),
+        }
+    }
+
+    fn print(&self, name: &Name, console: &Console) -> Result<()> {
+        console.section(name)?;
+        console.line(format_args!(
+            "{} in {}: {} stored, {} unpacked",
+            text::count(self.all.entries, "entry"),
+            text::count(self.containers, "container"),
+            text::size(self.all.stored_size),
+            text::size(self.all.size),
+        ))?;
+        let columns = [
+            Text("KIND"),
+            Text("ARCH"),
+            Number("ENTRIES"),
+            Number("STORED"),
+            Number("SIZE"),
+            Number("OPAQUE"),
+        ];
+        let mut table = Table::new(console, &columns);
+        for Group { kind, arch, totals } in self.row(name).architectures {
+            table.row([
+                kind,
+                text::or_dash(arch),
+                totals.entries.to_string(),
+                text::size(totals.stored_size),
+                text::size(totals.size),
+                if totals.opaque > 0 { totals.opaque.to_string() } else { String::new() },
+            ])?;
+        }
+        Ok(table.finish()?)
+    }
+}

@@ -1,0 +1,136 @@
+//! Turns the paths of a command line into the containers that they hold.
+
+mod bytes;
+mod walk;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use anyhow::Result;
+use fatbin::Container;
+use fatbin_console::Console;
+
+use bytes::Bytes;
+use walk::Step;
+
+#[derive(clap::Args)]
+pub struct Paths {
+    /// An executable, library, object, archive, fatbin, cubin, PTX file, wheel, zip or folder;
+    /// `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+/// A file on disk, or a member of a wheel or zip.
+#[derive(Clone)]
+pub struct Name {
+    pub file: String,
+    pub member: Option<String>,
+}
+
+/// The bytes of one file or member.
+pub struct Input {
+    pub name: Name,
+    bytes: Bytes,
+    has_code: AtomicBool,
+    errors: AtomicU64,
+}
+
+impl Paths {
+    /// Calls `visit` for each file and member, in a stable order. A path that cannot be read is
+    /// reported and passed over, and one with no device code gets a note.
+    pub fn for_each(
+        &self,
+        console: &Console,
+        mut visit: impl FnMut(&Input) -> Result<()>,
+    ) -> Result<()> {
+        let (sender, steps) = std::sync::mpsc::sync_channel(0);
+        // A wheel's next member is inflated while this one is read. The thread is not joined, so
+        // that a closed pipe does not wait for it.
+        let paths = self.paths.clone();
+        std::thread::spawn(move || walk::all(&paths, &sender));
+
+        let (mut has_code, mut any_has_code) = (false, false);
+        let mut has_failed = false;
+        for step in steps {
+            match step {
+                Step::Input(name, bytes) => {
+                    let input = Input { name, bytes, has_code: false.into(), errors: 0.into() };
+                    visit(&input)?;
+                    has_code |= input.has_code.into_inner();
+                }
+                Step::Progress(name, done, total) => console.progress(&name, done, total),
+                Step::Failure(message) => {
+                    console.error(message);
+                    has_failed = true;
+                }
+                Step::EndOf(path) => {
+                    if !std::mem::take(&mut has_failed) && !has_code {
+                        console.note(format_args!("{}: no device code", path.display()));
+                    }
+                    any_has_code |= std::mem::take(&mut has_code);
+                }
+            }
+        }
+        if !any_has_code {
+            console.finding();
+        }
+        Ok(())
+    }
+}
+
+impl Input {
+    /// Its containers, found as they are asked for.
+    pub fn containers<'a>(
+        &'a self,
+        console: &'a Console,
+    ) -> impl Iterator<Item = fatbin::Result<Arc<Container<'a>>>> + Send {
+        let mut reached = 0;
+        let scan = fatbin::scan(&self.bytes).on_progress(move |position| {
+            self.note_read(
+                position.saturating_sub(std::mem::replace(&mut reached, position)) as u64
+            );
+            console.progress(&self.name, position as u64, self.bytes.len() as u64);
+        });
+        scan.map(|container| {
+            self.has_code.store(true, Ordering::Relaxed);
+            container.map(Arc::new)
+        })
+    }
+
+    /// Counts bytes that were read, so that a mapped file's pages can be let go.
+    pub fn note_read(&self, length: u64) {
+        self.bytes.note_read(length);
+    }
+
+    /// Reports an error that was found in this input.
+    pub fn error(&self, console: &Console, error: impl fmt::Display) {
+        self.errors.fetch_add(1, Ordering::Relaxed);
+        console.error(format_args!("{}: {error}", self.name));
+    }
+
+    /// How many errors have been reported.
+    pub fn errors(&self) -> u64 {
+        self.errors.load(Ordering::Relaxed)
+    }
+}
+
+impl Name {
+    /// The name of a member inside this file or member.
+    pub fn join(&self, inner: Option<&str>) -> Self {
+        let member = match (&self.member, inner) {
+            (Some(outer), Some(inner)) => Some(format!("{outer}/{inner}")),
+            (outer, inner) => outer.as_deref().or(inner).map(String::from),
+        };
+        Self { file: self.file.clone(), member }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.member.iter().try_for_each(|member| write!(f, ": {member}"))
+    }
+}

@@ -1,0 +1,62 @@
+//! `fatbin-inspect`: the CUDA device code in binaries, archives, wheels and folders.
+
+mod commands;
+mod input;
+mod ordered;
+mod select;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use fatbin_console::Console;
+
+use commands::{extract, kernels, list, summary, verify};
+
+/// Shows the CUDA device code in executables, libraries, archives, wheels and folders.
+///
+/// With no command, it prints a summary of each PATH.
+#[derive(Parser)]
+#[command(
+    name = "fatbin-inspect",
+    version,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
+#[command(after_help = "Exit status: 0 success, 1 a finding (such as no match), 2 an error.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    paths: input::Paths,
+    /// Print JSON Lines, one object for each row
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Sum up each file's architectures, entries and sizes
+    Summary(input::Paths),
+    /// List the entries, without decompressing them
+    List(list::Args),
+    /// List the kernels, with their parameters and resources
+    Kernels(kernels::Args),
+    /// Write each entry to a file, decompressed
+    Extract(extract::Args),
+    /// Decode every entry, and check each PTX layout against the cubins beside it
+    Verify(input::Paths),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    Console::run(cli.json, |console| match cli.command.unwrap_or(Command::Summary(cli.paths)) {
+        Command::Summary(paths) => summary::run(&paths, console),
+        Command::List(args) => list::run(&args, console),
+        Command::Kernels(args) => kernels::run(&args, console),
+        Command::Extract(args) => extract::run(&args, console),
+        Command::Verify(paths) => verify::run(&paths, console),
+        Command::Completions { shell } => fatbin_console::print_completions::<Cli>(console, shell),
+    })
+}

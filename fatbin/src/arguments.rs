@@ -1,0 +1,105 @@
+//! The two forms in which a launch passes its arguments.
+
+use std::ffi::c_void;
+
+use crate::Signature;
+
+/// `CU_LAUNCH_PARAM_END`, `CU_LAUNCH_PARAM_BUFFER_POINTER` and `CU_LAUNCH_PARAM_BUFFER_SIZE`.
+pub(crate) const KEY_END: usize = 0;
+pub(crate) const KEY_BUFFER: usize = 1;
+pub(crate) const KEY_SIZE: usize = 2;
+
+/// Arguments that do not fit a [`Signature`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant and fields")]
+pub enum ArgumentError {
+    #[error("the kernel takes {expected} arguments, but {given} were given")]
+    Count { expected: usize, given: usize },
+    #[error("argument {index} has {given} bytes, but its parameter has {expected}")]
+    Size { index: usize, expected: usize, given: usize },
+    #[error("the argument buffer has {given} bytes, but the parameters need {expected}")]
+    ShortBuffer { expected: usize, given: usize },
+    #[error("`extra` holds the unknown key {key:#x}")]
+    UnknownKey { key: usize },
+    #[error("`extra` holds no CU_LAUNCH_PARAM_BUFFER_POINTER, or a null one")]
+    MissingPointer,
+    #[error("`extra` holds no CU_LAUNCH_PARAM_BUFFER_SIZE, or a null one")]
+    MissingSize,
+    #[error("both `kernelParams` and `extra` were given")]
+    BothForms,
+    #[error("the kernel has parameters, but neither `kernelParams` nor `extra` was given")]
+    NeitherForm,
+    #[error("`kernelParams[{index}]` is null")]
+    NullArgument { index: usize },
+}
+
+impl Signature {
+    /// Packs one value for each parameter into the buffer that
+    /// `CU_LAUNCH_PARAM_BUFFER_POINTER` points to. Padding is zero.
+    pub fn pack(&self, arguments: &[impl AsRef<[u8]>]) -> Result<Vec<u8>, ArgumentError> {
+        if arguments.len() != self.params.len() {
+            return Err(ArgumentError::Count {
+                expected: self.params.len(),
+                given: arguments.len(),
+            });
+        }
+        let mut blob = vec![0; self.size() as usize];
+        for (index, (param, argument)) in self.params.iter().zip(arguments).enumerate() {
+            let (expected, given) = (param.size as usize, argument.as_ref().len());
+            if given != expected {
+                return Err(ArgumentError::Size { index, expected, given });
+            }
+            blob[param.range()].copy_from_slice(argument.as_ref());
+        }
+        Ok(blob)
+    }
+
+    /// Splits a packed buffer into the bytes of each argument. The buffer may be longer than
+    /// the parameters.
+    pub fn unpack<'a>(&self, blob: &'a [u8]) -> Result<Vec<&'a [u8]>, ArgumentError> {
+        self.check_buffer_size(blob.len())?;
+        Ok(self.params.iter().map(|param| &blob[param.range()]).collect())
+    }
+
+    /// Copies one value for each parameter into memory that a launch can point to.
+    pub fn arguments(&self, values: &[impl AsRef<[u8]>]) -> Result<LaunchArguments, ArgumentError> {
+        Ok(LaunchArguments {
+            blob: self.pack(values)?,
+            size: self.size() as usize,
+            offsets: self.params.iter().map(|param| param.offset as usize).collect(),
+            pointers: Vec::new(),
+        })
+    }
+
+    pub(crate) fn check_buffer_size(&self, given: usize) -> Result<(), ArgumentError> {
+        let expected = self.size() as usize;
+        if given < expected { Err(ArgumentError::ShortBuffer { expected, given }) } else { Ok(()) }
+    }
+}
+
+/// Arguments for `cuLaunchKernel`, in either form. [`Signature::arguments`] makes them.
+#[derive(Debug)]
+pub struct LaunchArguments {
+    blob: Vec<u8>,
+    size: usize,
+    offsets: Vec<usize>,
+    pointers: Vec<*mut c_void>,
+}
+
+impl LaunchArguments {
+    /// The array to pass as `kernelParams`. It is valid until `self` is next used or dropped.
+    pub fn kernel_params(&mut self) -> &mut [*mut c_void] {
+        let base = self.blob.as_mut_ptr();
+        self.pointers = self.offsets.iter().map(|&at| base.wrapping_add(at).cast()).collect();
+        &mut self.pointers
+    }
+
+    /// The array to pass as `extra`. It is valid until `self` is next used, moved or dropped.
+    pub fn extra(&mut self) -> &mut [*mut c_void] {
+        let key = std::ptr::without_provenance_mut;
+        let (buffer, size) = (self.blob.as_mut_ptr().cast(), (&raw mut self.size).cast());
+        self.pointers = vec![key(KEY_BUFFER), buffer, key(KEY_SIZE), size, key(KEY_END)];
+        &mut self.pointers
+    }
+}

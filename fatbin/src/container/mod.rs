@@ -1,0 +1,132 @@
+//! A container: the forms that one piece of device code was compiled to.
+
+mod entry;
+pub(crate) mod raw;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use entry::{Compression, Entry, Kind};
+pub(crate) use entry::{Group, Source};
+
+use crate::error::Place;
+use crate::{Error, Gpu, Result};
+
+/// One piece of device code in all the forms that it was compiled to. A driver loads one of them.
+#[derive(Clone)]
+pub struct Container<'a> {
+    bytes: &'a [u8],
+    declared_size: u64,
+    /// Set where `bytes` is the code itself.
+    bare: Option<Kind>,
+    section: Option<Arc<str>>,
+    place: Place,
+}
+
+impl<'a> Container<'a> {
+    pub(crate) fn new(rest: &'a [u8], size: u64, section: Option<Arc<str>>, place: Place) -> Self {
+        let bytes = &rest[..size.min(rest.len() as u64) as usize];
+        Self { bytes, declared_size: size, bare: None, section, place }
+    }
+
+    pub(crate) fn bare(bytes: &'a [u8], kind: Kind, place: Place) -> Self {
+        Self { bytes, declared_size: bytes.len() as u64, bare: Some(kind), section: None, place }
+    }
+
+    /// Its number in the scanned file, from 0. The count runs on across an archive's members.
+    pub fn index(&self) -> usize {
+        self.place.container.unwrap_or(0)
+    }
+
+    /// Its position in the scanned bytes.
+    pub fn offset(&self) -> usize {
+        self.place.offset.unwrap_or(0)
+    }
+
+    /// The container as it is stored, which a driver's load calls accept.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The archive member that holds it.
+    pub fn member(&self) -> Option<&str> {
+        self.place.member.as_deref()
+    }
+
+    /// The host file's section that holds it.
+    pub fn section(&self) -> Option<&str> {
+        self.section.as_deref()
+    }
+
+    /// Its entries in order. Each member of a group is an entry.
+    pub fn entries(&self) -> Entries<'a> {
+        let ready = self.bare.map(|kind| Entry::bare(self.bytes, kind, self.entry_place(0, 0)));
+        let position = if ready.is_some() { self.bytes.len() } else { raw::CONTAINER_HEADER_SIZE };
+        let ready = Vec::from_iter(ready).into_iter();
+        Entries { container: self.clone(), position: position as u64, count: 0, ready }
+    }
+
+    /// The entry that this GPU would load; see [`Gpu::choose`].
+    pub fn entry_for(&self, gpu: Gpu) -> Result<Option<Entry<'a>>> {
+        Ok(gpu.choose(self.entries().collect::<Result<Vec<_>>>()?))
+    }
+
+    fn entry_place(&self, index: usize, position: usize) -> Place {
+        Place { entry: Some(index), offset: Some(self.offset() + position), ..self.place.clone() }
+    }
+}
+
+impl fmt::Debug for Container<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Container");
+        fields.field("index", &self.index()).field("offset", &self.offset());
+        fields.field("size", &self.bytes.len()).finish_non_exhaustive()
+    }
+}
+
+/// The iterator that [`Container::entries`] returns.
+pub struct Entries<'a> {
+    container: Container<'a>,
+    position: u64,
+    count: usize,
+    ready: std::vec::IntoIter<Entry<'a>>,
+}
+
+impl<'a> Entries<'a> {
+    fn read(&mut self, place: &Place) -> Result<Option<Entry<'a>>> {
+        let Container { bytes, declared_size, .. } = self.container;
+        let start = std::mem::replace(&mut self.position, declared_size) as usize;
+        if start == bytes.len() {
+            let cause = format!("the container ends after {start} of {declared_size} bytes");
+            return Err(Error::malformed(cause));
+        }
+        let stored = raw::entry(&bytes[start..])?;
+        self.position = (start + stored.size()) as u64;
+        if stored.header.kind != raw::kind::GROUP {
+            return Ok(Some(Entry::stored(stored, place.clone())));
+        }
+        self.ready = Entry::group_members(stored, place)?.into_iter();
+        Ok(None)
+    }
+}
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = Result<Entry<'a>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let item = loop {
+            if let Some(entry) = self.ready.next() {
+                break Ok(entry);
+            }
+            if self.position >= self.container.declared_size {
+                return None;
+            }
+            let place = self.container.entry_place(self.count, self.position as usize);
+            if let Some(item) = self.read(&place).map_err(|error| error.at(place)).transpose() {
+                break item;
+            }
+        };
+        self.count += 1;
+        Some(item)
+    }
+}

@@ -1,0 +1,164 @@
+//! Decompresses entries.
+
+use lz4_flex::block::DecompressError;
+use zstd::zstd_safe::{self, DCtx, zstd_sys::ZSTD_ErrorCode};
+
+use crate::container::raw::{Stored, flag};
+use crate::container::{Group, Source};
+use crate::limits::MAX_UNPACKED_SIZE;
+use crate::{Compression, Entry, Error, ErrorKind, Kind, Module, Result};
+
+/// A stated size is believed up to this many times the stored size. Past that, the buffer grows
+/// only as the data proves to fill it.
+const TRUSTED_RATIO: usize = 64;
+
+/// Decompresses entries into one buffer that it reuses. Keep one for each thread.
+#[derive(Default)]
+pub struct Decoder {
+    buffer: Vec<u8>,
+    zstd: Option<DCtx<'static>>,
+}
+
+enum Failure {
+    BufferTooSmall,
+    Damaged(String),
+}
+
+impl Decoder {
+    /// A decoder that has allocated nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The entry's contents, decompressed and without padding.
+    pub fn data<'s>(&'s mut self, entry: &'s Entry<'_>) -> Result<&'s [u8]> {
+        let data = match &entry.source {
+            _ if entry.is_opaque() => {
+                Err(Error::unsupported("the entry is opaque and cannot be read"))
+            }
+            Source::Bare(bytes) => return Ok(bytes),
+            Source::Stored(stored) => self.unpack(stored),
+            Source::Member(group) => member_data(group, entry),
+        };
+        let data = data.map_err(|error| error.at(entry.place.clone()))?;
+        let length = match entry.kind() {
+            Kind::Ptx => Some(data.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)),
+            Kind::Elf => crate::image::cubin_length(&data).ok(),
+            Kind::Tile => crate::image::tile_length(&data).ok(),
+            _ => None,
+        };
+        Ok(length.and_then(|length| data.get(..length)).unwrap_or(data))
+    }
+
+    /// The entry's kernels and variables. Only a cubin or PTX has them.
+    pub fn module(&mut self, entry: &Entry<'_>) -> Result<Module> {
+        entry.parse(self.data(entry)?)
+    }
+
+    fn unpack<'s>(&'s mut self, stored: &Stored<'s>) -> Result<&'s [u8]> {
+        let header = &stored.header;
+        let codec = match header.compression() {
+            Compression::None => return Ok(stored.payload),
+            Compression::Lz4 => "LZ4",
+            Compression::Zstd => "zstd",
+        };
+        let damaged = |cause: String| Err(Error::malformed(format!("{codec} data {cause}")));
+        let Some(input) = stored.payload.get(..header.compressed_size as usize) else {
+            let (stated, room) = (header.compressed_size, stored.payload.len());
+            return damaged(format!("of {stated} bytes does not fit in the entry's {room}"));
+        };
+        if header.unpacked_size > MAX_UNPACKED_SIZE {
+            let what = format!("the unpacked size {}", header.unpacked_size);
+            return Err(Error::limit(what, "MAX_UNPACKED_SIZE", MAX_UNPACKED_SIZE));
+        }
+
+        let size = header.unpacked_size as usize;
+        let mut room = size.min(self.buffer.len().max((input.len() + 1) * TRUSTED_RATIO));
+        loop {
+            self.reserve(room)?;
+            match self.decompress(header.compression(), input, room) {
+                Ok(length) if length == size => return Ok(&self.buffer[..size]),
+                Ok(length) => return damaged(format!("ends after {length} of {size} bytes")),
+                Err(Failure::BufferTooSmall) if room < size => room = size.min(room * 4),
+                Err(Failure::BufferTooSmall) => {
+                    return damaged(format!("is longer than the stated {size} bytes"));
+                }
+                Err(Failure::Damaged(cause)) => return damaged(format!("is damaged: {cause}")),
+            }
+        }
+    }
+
+    fn reserve(&mut self, size: usize) -> Result<()> {
+        if self.buffer.len() < size {
+            // Growing in place would copy bytes that nobody needs.
+            self.buffer = Vec::new();
+            self.buffer.try_reserve_exact(size).map_err(|_| {
+                Error::new(ErrorKind::Limit, format!("there is no memory to unpack {size} bytes"))
+            })?;
+            self.buffer.resize(size, 0);
+        }
+        Ok(())
+    }
+
+    fn decompress(
+        &mut self,
+        codec: Compression,
+        input: &[u8],
+        room: usize,
+    ) -> Result<usize, Failure> {
+        let output = &mut self.buffer[..room];
+        if codec == Compression::Lz4 {
+            return lz4_flex::block::decompress_into(input, output).map_err(|error| match error {
+                DecompressError::OutputTooSmall { .. } => Failure::BufferTooSmall,
+                other => Failure::Damaged(other.to_string()),
+            });
+        }
+        self.zstd.get_or_insert_with(DCtx::create).decompress(output, input).map_err(|code| {
+            if code.wrapping_neg() == ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize {
+                Failure::BufferTooSmall
+            } else {
+                Failure::Damaged(zstd_safe::get_error_name(code).to_lowercase())
+            }
+        })
+    }
+}
+
+fn member_data<'s>(group: &'s Group<'_>, member: &Entry<'_>) -> Result<&'s [u8]> {
+    let unpack = || {
+        let mut decoder = Decoder::new();
+        decoder.unpack(&group.stored)?;
+        Ok(decoder.buffer)
+    };
+    let all = match group.stored.header.compression() {
+        Compression::None => group.stored.payload,
+        _ => group.unpacked.get_or_init(unpack).as_ref().map_err(Error::clone)?,
+    };
+    let (start, size) = (member.header.payload_offset as usize, member.header.padded_size);
+    let data = usize::try_from(size).ok().and_then(|size| all.get(start..)?.get(..size));
+    data.ok_or_else(|| {
+        let total = all.len();
+        Error::malformed(format!(
+            "the member's {size} bytes at {start} run past its group's {total}"
+        ))
+    })
+}
+
+impl Entry<'_> {
+    /// Reads the kernels and variables out of `data`, which is what [`Decoder::data`] gave for
+    /// this entry. Use it where both the bytes and the module are needed.
+    pub fn parse(&self, data: &[u8]) -> Result<Module> {
+        let module = match self.kind() {
+            Kind::Elf => crate::cubin::parse(data),
+            Kind::Ptx => crate::ptx_module::parse(data, self.target()),
+            kind => Err(Error::unsupported(format!("kernels cannot be read from {kind} code"))),
+        };
+        let mut module = module.map_err(|error| error.at(self.place.clone()))?;
+        // Only the entry's header records the `f` suffix of a cubin.
+        module.target = self.target().unwrap_or(module.target);
+        module.errors = module.errors.into_iter().map(|e| e.at(self.place.clone())).collect();
+        for kernel in &mut module.kernels {
+            kernel.is_for_windows = self.header.flags & flag::WINDOWS != 0;
+        }
+        Ok(module)
+    }
+}

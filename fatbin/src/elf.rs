@@ -1,0 +1,104 @@
+//! An ELF file's section table, for host files and cubins alike. goblin's full parse also reads
+//! every symbol, string and relocation, which costs more than all the rest.
+
+use goblin::container::Ctx;
+use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS};
+use goblin::elf::{Header, SectionHeader};
+
+use crate::limits::MAX_NAME_LENGTH;
+use crate::{Error, Result};
+
+/// Section types of cubins that take no space in the file, as `SHT_NOBITS` does not: global,
+/// local and shared memory, and Mercury's reserved shared memory.
+const CUDA_NOBITS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000A, 0x7000_0015];
+
+pub(crate) struct Elf<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) header: Header,
+    pub(crate) context: Ctx,
+    pub(crate) sections: Vec<SectionHeader>,
+    names: &'a [u8],
+}
+
+impl<'a> Elf<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let damaged = |error| Error::malformed(format!("the ELF header is damaged: {error}"));
+        let header = goblin::elf::Elf::parse_header(bytes).map_err(damaged)?;
+        let context =
+            Ctx::new(header.container().map_err(damaged)?, header.endianness().map_err(damaged)?);
+        let table = usize::try_from(header.e_shoff).unwrap_or(usize::MAX);
+        let sections = SectionHeader::parse(bytes, table, header.e_shnum.into(), context);
+        let sections = sections.map_err(|_| {
+            Error::malformed(format!(
+                "the ELF section table at {table:#x} runs past the end at {:#x}; is the file cut short?",
+                bytes.len()
+            ))
+        })?;
+
+        let mut elf = Self { bytes, header, context, sections, names: &[] };
+        if let Some(first) = elf.sections.first() {
+            let index = match u32::from(header.e_shstrndx) {
+                SHN_XINDEX => first.sh_link,
+                index => index,
+            };
+            elf.names = elf.data(elf.section(index as usize)?)?;
+        }
+        Ok(elf)
+    }
+
+    pub(crate) fn section(&self, index: usize) -> Result<&SectionHeader> {
+        self.sections.get(index).ok_or_else(|| {
+            let count = self.sections.len();
+            Error::malformed(format!("ELF section {index} is named, but there are only {count}"))
+        })
+    }
+
+    pub(crate) fn name(&self, section: &SectionHeader) -> Result<&'a [u8]> {
+        string(self.names, section.sh_name)
+    }
+
+    /// Whether the section's name starts with these bytes. It does not look for the name's end.
+    pub(crate) fn name_starts_with(&self, section: &SectionHeader, prefix: &[u8]) -> bool {
+        self.names.get(section.sh_name..).is_some_and(|name| name.starts_with(prefix))
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<&SectionHeader> {
+        self.sections.iter().find(|section| {
+            self.name_starts_with(section, name.as_bytes())
+                && self.names.get(section.sh_name + name.len()) == Some(&0)
+        })
+    }
+
+    pub(crate) fn data(&self, section: &SectionHeader) -> Result<&'a [u8]> {
+        let Some(end) = file_end(section.sh_type, section.sh_offset, section.sh_size) else {
+            return Ok(&[]);
+        };
+        let range = usize::try_from(end).ok().map(|end| section.sh_offset as usize..end);
+        range.and_then(|range| self.bytes.get(range)).ok_or_else(|| {
+            let name = self.name(section).unwrap_or_default().escape_ascii();
+            let length = self.bytes.len();
+            Error::malformed(format!(
+                "ELF section `{name}` ends at {end:#x}, past the end at {length:#x}"
+            ))
+        })
+    }
+}
+
+/// Where a section ends in the file, if it has bytes there.
+pub(crate) fn file_end(section_type: u32, offset: u64, size: u64) -> Option<u64> {
+    // Section 0 has type 0, and its size may hold the number of sections.
+    let is_absent = [0, SHT_NOBITS].contains(&section_type) || CUDA_NOBITS.contains(&section_type);
+    (!is_absent && size > 0).then(|| offset.saturating_add(size))
+}
+
+/// The string at `offset` in a string table.
+pub(crate) fn string(table: &[u8], offset: usize) -> Result<&[u8]> {
+    let rest = table.get(offset..).unwrap_or_default();
+    match memchr::memchr(0, &rest[..rest.len().min(MAX_NAME_LENGTH + 1)]) {
+        Some(length) => Ok(&rest[..length]),
+        None if rest.len() > MAX_NAME_LENGTH => {
+            Err(Error::limit("a name", "MAX_NAME_LENGTH", MAX_NAME_LENGTH))
+        }
+        None => Err(Error::malformed(format!("the ELF name at {offset:#x} runs past its table"))),
+    }
+}

@@ -1,0 +1,100 @@
+//! The error type: a cause, and the place where it was found.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// The result of reading device code.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Something that could not be read. Its text names the place and the cause.
+#[derive(Debug, Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, Clone)]
+struct Details {
+    kind: ErrorKind,
+    cause: String,
+    place: Place,
+}
+
+/// The broad reason for an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input is damaged or cut short.
+    Malformed,
+    /// The input is sound, but obfuscated or of a kind that cannot be read.
+    Unsupported,
+    /// The input is past one of the [`limits`](crate::limits), or does not fit in memory.
+    Limit,
+    /// There is no such kernel, or no code for that GPU.
+    NotFound,
+}
+
+/// Where something lies in a scanned file, as far as is known.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Place {
+    pub(crate) member: Option<Arc<str>>,
+    pub(crate) container: Option<usize>,
+    pub(crate) entry: Option<usize>,
+    pub(crate) offset: Option<usize>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, cause: cause.into(), place: Place::default() }))
+    }
+
+    pub(crate) fn malformed(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Malformed, cause)
+    }
+
+    pub(crate) fn unsupported(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, cause)
+    }
+
+    pub(crate) fn limit(what: impl fmt::Display, name: &str, limit: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Limit, format!("{what} is past the limit {name} ({limit})"))
+    }
+
+    pub(crate) fn at(mut self, place: Place) -> Self {
+        self.0.place = place;
+        self
+    }
+
+    /// Says what the cause is about.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.cause = format!("{subject}: {}", self.0.cause);
+        self
+    }
+
+    /// The broad reason.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The position, in the scanned bytes, of the container or entry at fault.
+    pub fn offset(&self) -> Option<usize> {
+        self.0.place.offset
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Place { member, container, entry, offset } = &self.0.place;
+        if let Some(member) = member {
+            write!(f, "{member}: ")?;
+        }
+        match (container, entry, offset) {
+            (Some(c), Some(e), Some(at)) => {
+                write!(f, "container {c}, entry {e} (offset {at:#x}): ")
+            }
+            (Some(c), None, Some(at)) => write!(f, "container {c} (offset {at:#x}): "),
+            (None, _, Some(at)) => write!(f, "offset {at:#x}: "),
+            (_, _, None) => Ok(()),
+        }?;
+        f.write_str(&self.0.cause)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,92 @@
+//! Host files, as far as finding device code needs them: their sections and their members.
+
+pub(crate) mod archive;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use goblin::pe::header::{
+    COFF_MACHINE_ARM64, COFF_MACHINE_X86, COFF_MACHINE_X86_64, CoffHeader, PE_MAGIC,
+};
+
+use crate::elf::{self, Elf};
+use crate::format::ELF_MAGIC;
+use crate::{Error, Result};
+
+/// Sections that hold containers and zeros, and nothing else. PE cuts names to eight bytes.
+const CONTAINER_SECTIONS: [&str; 4] = [".nv_fatbin", "__nv_relfatbin", ".nv_fatb", "__nv_rel"];
+
+pub(crate) struct Section {
+    pub(crate) name: Arc<str>,
+    pub(crate) range: Range<usize>,
+}
+
+impl Section {
+    fn new(name: &[u8], start: u64, end: u64) -> Self {
+        // A longer name is of no use to a reader, and a file can hold very many of them.
+        let name = String::from_utf8_lossy(&name[..name.len().min(256)]).into();
+        let position = |value| usize::try_from(value).unwrap_or(usize::MAX);
+        Self { name, range: position(start)..position(end) }
+    }
+
+    pub(crate) fn holds_only_containers(&self) -> bool {
+        CONTAINER_SECTIONS.contains(&&*self.name)
+    }
+}
+
+/// The sections of an ELF, PE or COFF file in file order. Any other file has none.
+pub(crate) fn sections(bytes: &[u8]) -> Result<Vec<Section>> {
+    let mut sections = if bytes.starts_with(ELF_MAGIC) {
+        elf_sections(bytes)?
+    } else if let Some(header) = pe_header_offset(bytes) {
+        coff_sections(bytes, header).map_err(|error| {
+            Error::malformed(format!("the PE section table is damaged: {error}"))
+        })?
+    } else if is_coff_object(bytes) {
+        // An object has no magic, so a failure means only that this is some other file.
+        coff_sections(bytes, 0).unwrap_or_default()
+    } else {
+        Vec::new()
+    };
+    sections.retain(|section| !section.range.is_empty());
+    sections.sort_by_key(|section| section.range.start);
+    Ok(sections)
+}
+
+fn elf_sections(bytes: &[u8]) -> Result<Vec<Section>> {
+    let elf = Elf::parse(bytes)?;
+    let mut sections = Vec::new();
+    for section in &elf.sections {
+        if let Some(end) = elf::file_end(section.sh_type, section.sh_offset, section.sh_size) {
+            sections.push(Section::new(elf.name(section)?, section.sh_offset, end));
+        }
+    }
+    Ok(sections)
+}
+
+fn pe_header_offset(bytes: &[u8]) -> Option<usize> {
+    let pointer = bytes.strip_prefix(b"MZ")?.get(0x3A..)?.first_chunk()?;
+    let signature = u32::from_le_bytes(*pointer) as usize;
+    bytes.get(signature..)?.starts_with(&PE_MAGIC.to_le_bytes()).then_some(signature + 4)
+}
+
+fn is_coff_object(bytes: &[u8]) -> bool {
+    let machines = [COFF_MACHINE_X86_64, COFF_MACHINE_ARM64, COFF_MACHINE_X86];
+    machines.iter().any(|machine| bytes.starts_with(&machine.to_le_bytes()))
+}
+
+fn coff_sections(bytes: &[u8], mut offset: usize) -> goblin::error::Result<Vec<Section>> {
+    let header = CoffHeader::parse(bytes, &mut offset)?;
+    offset += usize::from(header.size_of_optional_header);
+    let section = |table: goblin::pe::section_table::SectionTable| {
+        // An image pads the raw size, and an object leaves the virtual size 0.
+        let size = match table.virtual_size {
+            _ if table.pointer_to_raw_data == 0 => 0,
+            0 => table.size_of_raw_data,
+            size => size.min(table.size_of_raw_data),
+        };
+        let start = u64::from(table.pointer_to_raw_data);
+        Section::new(table.name().unwrap_or("").as_bytes(), start, start + u64::from(size))
+    };
+    Ok(header.sections(bytes, &mut offset)?.into_iter().map(section).collect())
+}

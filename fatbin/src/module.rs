@@ -1,0 +1,138 @@
+//! What a cubin or a PTX text declares, in one form for both.
+
+use crate::{Error, Gpu, Result, Signature, Target};
+
+/// The kernels and variables of a cubin or a PTX text.
+#[derive(Debug, Clone)]
+pub struct Module {
+    pub(crate) target: Target,
+    pub(crate) kernels: Vec<Kernel>,
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) errors: Vec<Error>,
+}
+
+impl Module {
+    pub(crate) fn new(target: Target) -> Self {
+        Self { target, kernels: Vec::new(), variables: Vec::new(), errors: Vec::new() }
+    }
+
+    /// What it was built for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// Its kernels. PTX is laid out for its own target, until [`for_gpu`](Self::for_gpu).
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// The kernel with this symbol name.
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+
+    /// The variables that it defines in global and constant memory.
+    pub fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// One error for each kernel or declaration that could not be read, and so is missing.
+    pub fn errors(&self) -> &[Error] {
+        &self.errors
+    }
+
+    /// Lays out PTX parameters as they are when compiled for this GPU. A cubin stays as it is.
+    pub fn for_gpu(mut self, gpu: Gpu) -> Self {
+        for kernel in &mut self.kernels {
+            kernel.signature.lay_out(gpu);
+        }
+        self
+    }
+}
+
+/// A function that the host can launch.
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    pub(crate) name: String,
+    pub(crate) signature: Signature,
+    pub(crate) resources: Resources,
+    /// Device code follows the host in the sizes of `long` and `wchar_t`.
+    pub(crate) is_for_windows: bool,
+}
+
+impl Kernel {
+    /// A kernel whose layout is known from elsewhere, such as from the driver.
+    pub fn new(name: impl Into<String>, signature: Signature) -> Self {
+        Self {
+            name: name.into(),
+            signature,
+            resources: Resources::default(),
+            is_for_windows: false,
+        }
+    }
+
+    /// The symbol name, which is mangled for C++.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Where its parameters lie.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// What it uses, and the launch shapes that it demands.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+}
+
+/// What a kernel uses and demands. PTX gives only the demands; the rest is settled by compiling.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Registers for each thread.
+    pub registers: Option<u32>,
+    /// Bytes of static shared memory. From sm_90 on, this may count 1,024 reserved bytes.
+    pub static_shared: Option<u32>,
+    /// Bytes of stack for each thread. Recursion makes it unknown.
+    pub stack: Option<u32>,
+    /// The largest block, from `__launch_bounds__` or `.maxntid`.
+    pub max_block: Option<[u32; 3]>,
+    /// The only block allowed, from `.reqntid`.
+    pub required_block: Option<[u32; 3]>,
+    /// The cluster's shape in blocks, from `__cluster_dims__`.
+    pub cluster: Option<[u32; 3]>,
+    /// The most blocks in a cluster, from `.maxclusterrank`.
+    pub max_cluster_rank: Option<u32>,
+}
+
+/// A variable in device memory.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// The symbol name.
+    pub name: String,
+    /// The size in bytes.
+    pub size: u64,
+    /// Where it lives.
+    pub space: VariableSpace,
+}
+
+/// Where a [`Variable`] lives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum VariableSpace {
+    /// `__device__`.
+    Global,
+    /// `__constant__`.
+    Constant,
+    /// `__managed__`.
+    Managed,
+}
+
+/// A symbol's name as text.
+pub(crate) fn symbol_name(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes)
+        .map_err(|_| Error::malformed(format!("the name `{}` is not UTF-8", bytes.escape_ascii())))
+}

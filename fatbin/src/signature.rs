@@ -1,0 +1,102 @@
+//! Where a kernel's parameters lie.
+
+use std::ops::Range;
+
+use crate::limits::{MAX_PARAM_COUNT, MAX_PARAM_SIZE};
+use crate::types::Scalar;
+use crate::{Error, Result};
+
+/// The layout of a kernel's parameters on one GPU.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub(crate) params: Vec<Param>,
+}
+
+/// One parameter of a kernel.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Param {
+    pub(crate) offset: u32,
+    pub(crate) size: u32,
+    pub(crate) is_pointer: bool,
+    pub(crate) declaration: Option<Declaration>,
+}
+
+/// What PTX says of a parameter and a cubin does not.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Declaration {
+    pub(crate) align: u32,
+    /// `None` for an array, and for a texture, surface or sampler.
+    pub(crate) scalar: Option<Scalar>,
+    /// `None` where the compiler made the name up.
+    pub(crate) name: Option<Box<str>>,
+}
+
+impl Signature {
+    /// A signature from the offset and size of each parameter, as `cuFuncGetParamInfo` gives them.
+    ///
+    /// Fails if they overlap, are out of order, or pass the [`limits`](crate::limits).
+    pub fn from_layout(layout: impl IntoIterator<Item = (u32, u32)>) -> Result<Self> {
+        let param = |(offset, size)| Param { offset, size, is_pointer: false, declaration: None };
+        Self::checked(layout.into_iter().map(param).collect())
+    }
+
+    pub(crate) fn checked(mut params: Vec<Param>) -> Result<Self> {
+        if params.len() > MAX_PARAM_COUNT {
+            return Err(Error::limit("the parameter count", "MAX_PARAM_COUNT", MAX_PARAM_COUNT));
+        }
+        let mut end = 0;
+        for (index, param) in params.iter_mut().enumerate() {
+            if param.size == 0 {
+                // A texture, surface or sampler has no bytes, and a cubin puts it at 0xFFFF.
+                param.offset = end;
+            } else if param.offset < end {
+                let offset = param.offset;
+                let cause = format!("parameter {index} starts at {offset}, inside the one before");
+                return Err(Error::malformed(cause));
+            }
+            end = param.offset.saturating_add(param.size);
+            if end > MAX_PARAM_SIZE {
+                let what = format!("parameter {index}");
+                return Err(Error::limit(what, "MAX_PARAM_SIZE", MAX_PARAM_SIZE));
+            }
+        }
+        Ok(Self { params })
+    }
+
+    /// The parameters, in order.
+    pub fn params(&self) -> &[Param] {
+        &self.params
+    }
+
+    /// The end of the last parameter, which is the size of the packed arguments. No padding
+    /// follows the last one.
+    pub fn size(&self) -> u32 {
+        self.params.last().map_or(0, |last| last.offset + last.size)
+    }
+
+    /// The offset and size of each parameter.
+    pub fn layout(&self) -> impl ExactSizeIterator<Item = (u32, u32)> + Clone {
+        self.params.iter().map(|param| (param.offset, param.size))
+    }
+}
+
+impl Param {
+    /// Where it starts in the packed arguments. Even the first may start above 0.
+    pub fn offset(&self) -> u32 {
+        self.offset
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// Its alignment, which PTX declares and a cubin does not record.
+    pub fn align(&self) -> Option<u32> {
+        self.declaration.as_ref().map(|declaration| declaration.align)
+    }
+
+    pub(crate) fn range(&self) -> Range<usize> {
+        self.offset as usize..(self.offset + self.size) as usize
+    }
+}

@@ -1,0 +1,192 @@
+//! One model for the types of every source.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Scalar;
+
+/// The size of a device pointer. No driver that is still in use runs 32-bit code.
+pub(super) const POINTER_SIZE: u32 = 8;
+
+/// A C++ type. It is cheap to clone.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Type(Arc<Definition>);
+
+#[derive(Debug, Clone, PartialEq)]
+struct Definition {
+    name: String,
+    size: Option<u32>,
+    align: Option<u32>,
+    shape: Shape,
+}
+
+/// How the bytes of a [`Type`] are to be read.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A number or a truth value.
+    Scalar(Scalar),
+    /// A pointer or a reference, with the type of the elements that it points to, if known.
+    Pointer(Option<Type>),
+    /// An element type and a count.
+    Array(Type, u32),
+    /// The members of a struct, class or union, as far as they are known.
+    Record(Vec<Field>),
+    /// An integer, with the names of its values.
+    Enum(Scalar, Vec<(String, i128)>),
+    /// Bytes of which only the type's name is known.
+    Opaque,
+}
+
+/// Where a type came from, the most trustworthy first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Source {
+    /// The user's declarations.
+    User,
+    /// A cubin's debug information.
+    Dwarf,
+    /// The kernel's mangled name.
+    Mangling,
+    /// PTX, or what a cubin keeps of it.
+    Ptx,
+    /// A guess at a pointer's element type.
+    Guess,
+}
+
+/// A parameter of a kernel, or a member of a type.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Field {
+    /// Where it starts within its parent.
+    pub offset: u32,
+    /// Its size in bytes.
+    pub size: u32,
+    /// Its alignment.
+    pub align: Option<u32>,
+    /// Its name in the source.
+    pub name: Option<String>,
+    /// Its type.
+    pub ty: Option<Type>,
+    /// Where the type came from.
+    pub source: Option<Source>,
+    /// For a bit-field, its bits within its bytes, counted from the least significant.
+    pub bits: Option<std::ops::Range<u32>>,
+}
+
+impl Type {
+    pub(crate) fn new(
+        name: impl Into<String>,
+        size: u32,
+        align: Option<u32>,
+        shape: Shape,
+    ) -> Self {
+        Self(Arc::new(Definition { name: name.into(), size: Some(size), align, shape }))
+    }
+
+    pub(crate) fn opaque(name: impl Into<String>) -> Self {
+        Self(Arc::new(Definition {
+            name: name.into(),
+            size: None,
+            align: None,
+            shape: Shape::Opaque,
+        }))
+    }
+
+    pub(crate) fn scalar(name: impl Into<String>, scalar: Scalar) -> Self {
+        Self::new(name, scalar.size(), Some(scalar.size()), Shape::Scalar(scalar))
+    }
+
+    pub(crate) fn pointer(name: impl Into<String>, element: Option<Type>) -> Self {
+        Self::new(name, POINTER_SIZE, Some(POINTER_SIZE), Shape::Pointer(element))
+    }
+
+    pub(crate) fn pointer_to(element: Option<Type>) -> Self {
+        Self::pointer(format!("{}*", element.as_ref().map_or("void", Type::name)), element)
+    }
+
+    /// `None` if the element's size is unknown, or the array's is absurd.
+    pub(crate) fn array(name: impl Into<String>, element: Type, count: u32) -> Option<Self> {
+        let size = element.size()?.checked_mul(count)?;
+        Some(Self::new(name, size, element.align(), Shape::Array(element, count)))
+    }
+
+    /// The same type as another name spells it.
+    pub(crate) fn renamed(mut self, name: &str) -> Self {
+        if self.name() != name {
+            Arc::make_mut(&mut self.0).name = name.into();
+        }
+        self
+    }
+
+    /// The type as C++ spells it.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its `sizeof`.
+    pub fn size(&self) -> Option<u32> {
+        self.0.size
+    }
+
+    /// Its `alignof`.
+    pub fn align(&self) -> Option<u32> {
+        self.0.align
+    }
+
+    /// How its bytes are to be read.
+    pub fn shape(&self) -> &Shape {
+        &self.0.shape
+    }
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        Self::scalar(scalar.name(), scalar)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Source {
+    /// The word for it in JSON output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Dwarf => "dwarf",
+            Self::Mangling => "mangling",
+            Self::Ptx => "ptx",
+            Self::Guess => "guess",
+        }
+    }
+}
+
+impl Field {
+    pub(crate) fn untyped(offset: u32, size: u32) -> Self {
+        Self { offset, size, align: None, name: None, ty: None, source: None, bits: None }
+    }
+
+    pub(crate) fn member(name: &str, offset: u32, ty: Type, source: Source) -> Self {
+        let field = Self::untyped(offset, ty.size().unwrap_or(0));
+        Self { name: Some(name.into()), ..field }.with_type(ty, source)
+    }
+
+    pub(crate) fn with_type(mut self, ty: Type, source: Source) -> Self {
+        self.set_type(ty, source);
+        self
+    }
+
+    pub(crate) fn set_type(&mut self, ty: Type, source: Source) {
+        self.align = self.align.or(ty.align());
+        (self.ty, self.source) = (Some(ty), Some(source));
+    }
+
+    /// The shape of its type, which is opaque if it has none.
+    pub fn shape(&self) -> &Shape {
+        self.ty.as_ref().map_or(&Shape::Opaque, Type::shape)
+    }
+}

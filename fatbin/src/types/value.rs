@@ -1,0 +1,118 @@
+//! Reads numbers out of bytes.
+
+use std::fmt;
+
+use super::{Field, Scalar, Shape};
+
+/// The value of a scalar or a pointer.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A truth value.
+    Bool(bool),
+    /// A signed integer.
+    Signed(i128),
+    /// An unsigned integer.
+    Unsigned(u128),
+    /// A float of 32 bits or fewer, widened without loss.
+    F32(f32),
+    /// A `double`.
+    F64(f64),
+    /// An address.
+    Pointer(u64),
+    /// Bits of unknown meaning.
+    Bits(u128),
+}
+
+impl Scalar {
+    /// The value of the bytes that `bytes` starts with. `None` if there are too few.
+    pub fn read(self, bytes: &[u8]) -> Option<Value> {
+        Some(self.decode(little_endian(bytes.get(..self.size() as usize)?), self.size() * 8))
+    }
+
+    fn decode(self, bits: u128, width: u32) -> Value {
+        let unused = 128 - width;
+        match self {
+            // Any other byte in a `bool` is worth seeing.
+            Self::Bool if bits <= 1 => Value::Bool(bits == 1),
+            Self::F32 => Value::F32(f32::from_bits(bits as u32)),
+            Self::F64 => Value::F64(f64::from_bits(bits as u64)),
+            Self::BF16 => Value::F32(f32::from_bits((bits as u32) << 16)),
+            Self::F16 => Value::F32(small_float(bits as u32, 5, 10, true)),
+            Self::F8E5M2 => Value::F32(small_float(bits as u32, 5, 2, true)),
+            Self::F8E4M3 => Value::F32(small_float(bits as u32, 4, 3, false)),
+            Self::F8E8M0 if bits == 0xFF => Value::F32(f32::NAN),
+            Self::F8E8M0 => Value::F32(power_of_two(bits as i32 - 127)),
+            _ if self.is_bits() => Value::Bits(bits),
+            _ if self.is_signed() => Value::Signed((bits << unused) as i128 >> unused),
+            _ => Value::Unsigned(bits),
+        }
+    }
+}
+
+impl Field {
+    /// The value of a scalar, an enum or a pointer, given the field's own bytes.
+    pub fn read(&self, bytes: &[u8]) -> Option<Value> {
+        match (self.shape(), &self.bits) {
+            (Shape::Scalar(scalar) | Shape::Enum(scalar, _), Some(bits)) => {
+                let width =
+                    u32::try_from(bits.len()).ok().filter(|width| (1..=128).contains(width))?;
+                let all = little_endian(bytes.get(..(bits.end as usize).div_ceil(8).min(16))?);
+                Some(
+                    scalar.decode(all.checked_shr(bits.start)? & u128::MAX >> (128 - width), width),
+                )
+            }
+            (shape, _) => shape.read(bytes),
+        }
+    }
+}
+
+impl Shape {
+    /// The value of a scalar, an enum or a pointer that `bytes` starts with.
+    pub fn read(&self, bytes: &[u8]) -> Option<Value> {
+        match self {
+            Self::Scalar(scalar) | Self::Enum(scalar, _) => scalar.read(bytes),
+            Self::Pointer(_) => Some(Value::Pointer(u64::from_le_bytes(*bytes.first_chunk()?))),
+            _ => None,
+        }
+    }
+}
+
+fn little_endian(bytes: &[u8]) -> u128 {
+    let mut all = [0; 16];
+    all[..bytes.len()].copy_from_slice(bytes);
+    u128::from_le_bytes(all)
+}
+
+fn power_of_two(exponent: i32) -> f32 {
+    f64::from_bits(((1023 + exponent) as u64) << 52) as f32
+}
+
+/// A format without infinities spends only its last code on NaN.
+fn small_float(bits: u32, exponent_bits: u32, fraction_bits: u32, has_infinity: bool) -> f32 {
+    let (top_exponent, top_fraction) = ((1 << exponent_bits) - 1, (1 << fraction_bits) - 1);
+    let (exponent, fraction) = (bits >> fraction_bits & top_exponent, bits & top_fraction);
+    let scale = exponent.max(1) as i32 - (top_exponent / 2 + fraction_bits) as i32;
+    let magnitude = match exponent {
+        0 => fraction as f32 * power_of_two(scale),
+        _ if exponent == top_exponent && has_infinity && fraction == 0 => f32::INFINITY,
+        _ if exponent == top_exponent && (has_infinity || fraction == top_fraction) => f32::NAN,
+        _ => (fraction + top_fraction + 1) as f32 * power_of_two(scale),
+    };
+    if bits >> (exponent_bits + fraction_bits) == 1 { -magnitude } else { magnitude }
+}
+
+/// A float is written with the fewest digits that read back as the same value.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Signed(value) => value.fmt(f),
+            Self::Unsigned(value) => value.fmt(f),
+            Self::F32(value) => write!(f, "{value:?}"),
+            Self::F64(value) => write!(f, "{value:?}"),
+            Self::Pointer(address) => write!(f, "{address:#x}"),
+            Self::Bits(bits) => write!(f, "{bits:#x}"),
+        }
+    }
+}

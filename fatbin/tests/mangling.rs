@@ -1,0 +1,49 @@
+//! Types from mangled names. The names are nvcc's, for the C++ beside each.
+
+use fatbin::types::{Shape, Source};
+use fatbin::{Kernel, Signature};
+
+fn types(name: &str, sizes: &[u32]) -> String {
+    let layout = sizes.iter().zip((0..).step_by(64)).map(|(&size, offset)| (offset, size));
+    let description = Kernel::new(name, Signature::from_layout(layout).unwrap()).describe();
+    let names =
+        description.params.iter().map(|param| param.ty.as_ref().map_or("?", |ty| ty.name()));
+    names.collect::<Vec<_>>().join("; ")
+}
+
+#[test]
+fn scalars_and_pointers_have_their_cpp_types() {
+    assert_eq!(types("_Z5saxpyifPKfPf", &[4, 4, 8, 8]), "int; float; float const*; float*");
+    // template <class T, int N> c(typename T::type, enable_if_t<(N > 2), int>, enable_if_t<(N < 9), T*>)
+    let name = "_Z1cI1SLi4EEvNT_4typeENSt9enable_ifIXgtT0_Li2EEiE4typeENS3_IXltT0_Li9EEPS1_E4typeE";
+    assert_eq!(
+        types(name, &[4, 4, 8]).split("; ").last(),
+        Some("std::enable_if<(4)<(9), S*>::type")
+    );
+}
+
+#[test]
+fn each_element_of_a_pack_gets_the_pattern() {
+    // template <class... T> pk(const T*...), for long and double
+    assert_eq!(types("_Z2pkIJldEEvDpPKT_", &[8, 8]), "long const*; double const*");
+    // template <class... T> pv(int, T...), for nothing
+    assert_eq!(types("_Z2pvIJEEviDpT_", &[4]), "int");
+}
+
+#[test]
+fn a_type_that_does_not_fit_is_dropped() {
+    assert_eq!(types("_Z5saxpyifPKfPf", &[4, 8, 8, 4]), "int; ?; float const*; ?");
+    assert_eq!(types("_Z5saxpyifPKfPf", &[4, 4, 8]), "?; ?; ?");
+    assert_eq!(types("_Zgarbage", &[4]), "?");
+}
+
+#[test]
+fn ptx_types_what_the_name_does_not() {
+    let bytes = fatbin_fixtures::read("triton.ptx");
+    let entry = fatbin::scan(&bytes).next().unwrap().unwrap().entries().next().unwrap().unwrap();
+    let params = entry.module().unwrap().kernels()[0].describe().params;
+    assert!(matches!(params[0].shape(), Shape::Pointer(_)));
+    assert_eq!((params[0].source, params[0].align), (Some(Source::Ptx), Some(8)));
+    assert_eq!((&params[1].ty, params[1].size), (&None, 2));
+    assert_eq!(params[2].ty.as_ref().unwrap().name(), "unsigned int");
+}
