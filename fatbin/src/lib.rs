@@ -53,6 +53,8 @@ pub mod types;
 pub use arch::{Gpu, ParseArchError, Target, Variant};
 pub use arguments::{ArgumentError, LaunchArguments};
 pub use container::{Compression, Container, Entries, Entry, Kind};
+#[cfg(feature = "dark_api")]
+pub use dark_api;
 pub use decode::Decoder;
 pub use error::{Error, ErrorKind, Result};
 pub use image::{Image, ImageKind};

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use fatbin_console::Console;
 
-use commands::{extract, kernels, list, summary, verify};
+use commands::{extract, kernels, list, summary, tables, verify};
 
 /// Shows the CUDA device code in executables, libraries, archives, wheels and folders.
 ///
@@ -45,6 +45,8 @@ enum Command {
     Extract(extract::Args),
     /// Decode every entry, and check each PTX layout against the cubins beside it
     Verify(input::Paths),
+    /// Validate a driver's export tables; no GPU is needed
+    Tables(tables::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Command::Kernels(args) => kernels::run(&args, console),
         Command::Extract(args) => extract::run(&args, console),
         Command::Verify(paths) => verify::run(&paths, console),
+        Command::Tables(args) => tables::run(&args, console),
         Command::Completions { shell } => fatbin_console::print_completions::<Cli>(console, shell),
     })
 }

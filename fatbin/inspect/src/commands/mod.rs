@@ -4,4 +4,5 @@ pub mod extract;
 pub mod kernels;
 pub mod list;
 pub mod summary;
+pub mod tables;
 pub mod verify;

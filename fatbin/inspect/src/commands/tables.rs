@@ -1,0 +1,176 @@
+//! `tables`: a row for each export table of a driver, validated.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use fatbin::dark_api::{Driver, DriverError, KNOWN_TABLES, Problem, Report, Uuid};
+use fatbin_console::Column::{Number, Text};
+use fatbin_console::{Console, Table, text};
+use serde::Serialize;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The driver to load, in place of the system's
+    #[arg(long, value_name = "PATH")]
+    driver: Option<PathBuf>,
+    /// Also ask for the table with this UUID, written in memory order
+    #[arg(long, value_delimiter = ',')]
+    uuid: Vec<Uuid>,
+    /// A second driver to compare with
+    #[arg(long, value_name = "PATH")]
+    against: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    uuid: String,
+    name: Option<&'static str>,
+    #[serde(flatten)]
+    ours: Side,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against: Option<Side>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    differences: Option<Vec<String>>,
+}
+
+#[derive(Serialize)]
+struct Side {
+    present: bool,
+    words: Option<usize>,
+    length_source: Option<&'static str>,
+    problems: Vec<ProblemRow>,
+}
+
+#[derive(Serialize)]
+struct ProblemRow {
+    kind: &'static str,
+    failure: bool,
+    slot: Option<usize>,
+    expected: String,
+    observed: String,
+    message: String,
+}
+
+pub fn run(args: &Args, console: &Console) -> Result<()> {
+    let driver = args.driver.as_ref().map_or_else(Driver::system, Driver::open);
+    let driver = driver.map_err(|error| match error {
+        DriverError::NotInstalled => anyhow!("{error}; pass --driver PATH"),
+        error => error.into(),
+    })?;
+    let other = args.against.as_ref().map(Driver::open).transpose()?;
+
+    let mut uuids: Vec<Uuid> = KNOWN_TABLES.iter().map(|table| table.uuid).collect();
+    for uuid in &args.uuid {
+        uuids.extend((!uuids.contains(uuid)).then_some(uuid));
+    }
+    let mut rows = Vec::new();
+    for uuid in uuids {
+        let ours = driver.validate(uuid)?;
+        let theirs = other.as_ref().map(|other| other.validate(uuid)).transpose()?;
+        let differences = theirs.as_ref().map(|theirs| differences(&ours, theirs));
+        let is_sound = ours.is_sound() && theirs.iter().all(Report::is_sound);
+        if !is_sound || differences.iter().flatten().count() > 0 {
+            console.finding();
+        }
+        let name = ours.known.map(|known| known.name);
+        rows.push(Row {
+            uuid: uuid.to_string(),
+            name,
+            ours: side(&ours),
+            against: theirs.as_ref().map(side),
+            differences,
+        });
+    }
+    if console.is_json() {
+        return Ok(rows.iter().try_for_each(|row| console.json(row))?);
+    }
+    let version = |driver: &Driver| {
+        format!("CUDA {}.{}", driver.version() / 1000, driver.version() % 1000 / 10)
+    };
+    let against = other.map(|other| format!(", against one for {}", version(&other)));
+    console.section(format_args!(
+        "A driver for {}{}",
+        version(&driver),
+        against.unwrap_or_default()
+    ))?;
+    print(rows, console)
+}
+
+fn side(report: &Report) -> Side {
+    let problem = |problem: &Problem| ProblemRow {
+        kind: problem.kind(),
+        failure: problem.is_failure(),
+        slot: problem.slot(),
+        expected: problem.expected(),
+        observed: problem.observed(),
+        message: problem.to_string(),
+    };
+    Side {
+        present: report.address.is_some(),
+        words: report.words,
+        length_source: report.length_source.map(|source| source.name()),
+        problems: report.problems.iter().map(problem).collect(),
+    }
+}
+
+fn differences(ours: &Report, theirs: &Report) -> Vec<String> {
+    let (our_words, their_words) = match (ours.words, theirs.words) {
+        (Some(ours), Some(theirs)) => (ours, theirs),
+        (None, None) => return Vec::new(),
+        (Some(_), None) => return vec!["only in the first driver".into()],
+        (None, Some(_)) => return vec!["only in the second driver".into()],
+    };
+    let is_filled =
+        |report: &Report, slot| report.functions.iter().any(|function| function.0 == slot);
+    let slots = (0..our_words.min(their_words))
+        .filter(|&slot| is_filled(ours, slot) != is_filled(theirs, slot));
+    let slots = slots.map(|slot| {
+        let which = if is_filled(ours, slot) { "first" } else { "second" };
+        format!("slot {slot} is a function only in the {which} driver")
+    });
+    let length =
+        (our_words != their_words).then(|| format!("{our_words} words against {their_words}"));
+    length.into_iter().chain(slots).collect()
+}
+
+fn print(rows: Vec<Row>, console: &Console) -> Result<()> {
+    let columns = [
+        Number("UUID"),
+        Text("NAME"),
+        Number("WORDS"),
+        Text("FROM"),
+        Number("AGAINST"),
+        Text("FINDINGS"),
+    ];
+    let mut table = Table::new(console, &columns);
+    for row in rows {
+        let words =
+            |side: &Side| if side.present { text::or_dash(side.words) } else { "absent".into() };
+        let label = |problem: &ProblemRow, whose| {
+            format!(
+                "{}{whose}: {}",
+                if problem.failure { "FAILURE" } else { "note" },
+                problem.message
+            )
+        };
+        let theirs = row
+            .against
+            .iter()
+            .flat_map(|side| &side.problems)
+            .map(|p| label(p, " (second driver)"));
+        let findings = row.ours.problems.iter().map(|problem| label(problem, "")).chain(theirs);
+        let mut findings = findings.chain(row.differences.into_iter().flatten());
+        table.row([
+            row.uuid,
+            text::or_dash(row.name),
+            words(&row.ours),
+            row.ours.length_source.unwrap_or_default().into(),
+            row.against.as_ref().map(words).unwrap_or_default(),
+            findings.next().unwrap_or_default(),
+        ])?;
+        for finding in findings {
+            table.row([vec![String::new(); columns.len() - 1], vec![finding]].concat())?;
+        }
+    }
+    Ok(table.finish()?)
+}
