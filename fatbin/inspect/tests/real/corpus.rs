@@ -46,6 +46,8 @@ fn compare_with_cuobjdump(software: &str, file: &str, version: &str) {
     let extracted = inspect(&["extract", "--json", "-o", output], &path).exits(0).rows();
     let kernels = inspect(&["kernels", "--json", "--kind", "elf"], &path).exits(0).rows();
 
+    // cuobjdump cannot print the resources of this library.
+    let has_usage = software != "cupy-10.2";
     assert_eq!(extracted.len(), expected.len());
     for (entry, expected) in extracted.iter().zip(expected) {
         let bytes = std::fs::read(entry["path"].as_str().unwrap()).unwrap();
@@ -54,7 +56,8 @@ fn compare_with_cuobjdump(software: &str, file: &str, version: &str) {
             |row: &&serde_json::Value| ["container", "entry"].iter().all(|f| row[f] == entry[f]);
         let convert = |row: &serde_json::Value| {
             let [registers, shared, stack] =
-                ["registers", "static_shared", "stack"].map(|f| row[f].as_u64().map(|n| n as u32));
+                ["registers", "static_shared", "stack"]
+                .map(|field| row[field].as_u64().filter(|_| has_usage).map(|n| n as u32));
             let kernel = cuobjdump::Kernel { params: layout(row), registers, shared, stack };
             (row["name"].as_str().unwrap().to_owned(), kernel)
         };

@@ -1,0 +1,34 @@
+//! Builds the interposer, which the command embeds so that it needs no other file.
+//!
+//! A build dependency would be compiled for the host and without optimisation, so this runs cargo.
+
+use std::env::{var, var_os};
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let (target, profile) = (var("TARGET")?, var("PROFILE")?);
+    // OUT_DIR is PROFILE/build/PACKAGE/out. One folder for each profile serves builds, tests and lints.
+    let out = PathBuf::from(var("OUT_DIR")?);
+    let mut folder = out.ancestors().nth(3).unwrap_or(&out).join("interposer");
+
+    let mut cargo = Command::new(var_os("CARGO").ok_or("CARGO is not set")?);
+    cargo.args(["build", "--locked", "--package", "fatbin-interposer", "--target-dir"]).arg(&folder);
+    cargo.args((profile == "release").then_some("--release"));
+    if target != var("HOST")? {
+        cargo.args(["--target", &target]);
+        folder.push(&target);
+    }
+    // Under clippy, this would lint the interposer where it should be compiled.
+    if !cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").status()?.success() {
+        return Err("the interposer failed to build".into());
+    }
+
+    let file = if target.contains("windows") { "fatbin_interposer.dll" } else { "libfatbin_interposer.so" };
+    let library = folder.join(profile).join(file);
+    std::fs::copy(&library, out.join("interposer"))?;
+    for source in ["../interposer", "../driver", "../recording", "../../dark_api", "../../fatbin/src", "../../ptx_parser", "../../Cargo.lock"] {
+        println!("cargo::rerun-if-changed={source}");
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! `fatbin-dump`: records a CUDA program's kernel launches, and reads the recordings.
+
+mod commands;
+mod contents;
+mod launcher;
+mod npy;
+mod recordings;
+mod rows;
+mod typing;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use fatbin_console::Console;
+
+use commands::{buffer, run, setup, show};
+
+/// Records the kernel launches of an unmodified CUDA program, with their arguments and buffers.
+#[derive(Parser)]
+#[command(name = "fatbin-dump", version, arg_required_else_help = true)]
+#[command(after_help = "Exit status: 0 success, 1 a finding, 2 an error. `run` has the program's status, \
+    or 125, 126 or 127 if it could not start the program.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON Lines, one object for each row
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program and record its launches
+    Run(run::Args),
+    /// Write the interposer to a folder, and print the shell lines that enable it
+    Setup(setup::Args),
+    /// Print the launches, with their arguments
+    Show(show::Args),
+    /// Write the memory that an argument points to
+    Buffer(buffer::Args),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // Under `run`, every status but these few is the program's.
+        Err(error) if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == "run") => {
+            let _ = error.print();
+            return run::OWN_FAILURE.into();
+        }
+        Err(error) => error.exit(),
+    };
+    if let Command::Run(args) = &cli.command {
+        return run::run(args);
+    }
+    Console::run(cli.json, |console| match cli.command {
+        Command::Run(_) => unreachable!("it is handled above"),
+        Command::Setup(args) => setup::run(&args, console),
+        Command::Show(args) => show::run(&args, console),
+        Command::Buffer(args) => buffer::run(&args, console),
+        Command::Completions { shell } => fatbin_console::print_completions::<Cli>(console, shell),
+    })
+}

@@ -1,0 +1,149 @@
+//! The structs and constants of the driver API that this project reads or fills.
+
+#![allow(missing_docs, reason = "these mirror the driver API, whose reference describes them")]
+
+use std::ffi::c_void;
+
+/// A context, stream, module, function or other opaque handle.
+pub type Handle = usize;
+/// `kernelParams` or `extra`.
+pub type ArgumentList = *const *mut c_void;
+
+pub const STREAM_LEGACY: Handle = 1;
+pub const STREAM_PER_THREAD: Handle = 2;
+pub const STREAM_NON_BLOCKING: u32 = 1;
+pub const EVENT_DISABLE_TIMING: u32 = 2;
+pub const CAPTURE_MODE_RELAXED: i32 = 2;
+pub const LIBRARY_BINARY_IS_PRESERVED: i32 = 1;
+
+pub const NODE_KERNEL: i32 = 0;
+pub const NODE_GRAPH: i32 = 4;
+pub const NODE_ALLOCATION: i32 = 10;
+
+pub const DEVICE_MAX_THREADS_PER_BLOCK: i32 = 1;
+/// The limits for y and z follow.
+pub const DEVICE_MAX_BLOCK_X: i32 = 2;
+pub const DEVICE_MAX_GRID_X: i32 = 5;
+pub const DEVICE_CAPABILITY_MAJOR: i32 = 75;
+pub const DEVICE_CAPABILITY_MINOR: i32 = 76;
+pub const DEVICE_MAX_SHARED_PER_BLOCK: i32 = 97;
+
+pub const LAUNCH_COOPERATIVE: u32 = 2;
+pub const LAUNCH_CLUSTER: u32 = 4;
+
+/// `CUlaunchAttribute`.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub struct LaunchAttribute {
+    pub id: u32,
+    pub padding: u32,
+    pub value: [u8; 64],
+}
+
+/// How many bytes of an attribute's value mean something. Programs leave the rest uninitialised.
+pub fn attribute_size(id: u32) -> usize {
+    match id {
+        0 => 0,
+        1 => 28,
+        4 | 11 | 12 => 12,
+        7 => 16,
+        9 => 2,
+        2..=18 => 4,
+        _ => 64,
+    }
+}
+
+/// Whether an attribute's value holds a handle or an address of the process that launched.
+pub fn attribute_is_local(id: u32) -> bool {
+    matches!(id, 1 | 7 | 12 | 13)
+}
+
+/// The part of a launch's configuration that every API shares.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared: u32,
+}
+
+/// `CUlaunchConfig`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct LaunchConfig {
+    pub shape: Shape,
+    pub stream: Handle,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: u32,
+}
+
+/// `CUDA_LAUNCH_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct DeviceLaunch {
+    pub function: Handle,
+    pub shape: Shape,
+    pub stream: Handle,
+    pub kernel_params: ArgumentList,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KernelNode {
+    pub function: Handle,
+    pub shape: Shape,
+    pub kernel_params: ArgumentList,
+    pub extra: ArgumentList,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v2` and `_v3`, in which `kernel` stands in for a null function.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KernelNodeV2 {
+    pub node: KernelNode,
+    pub kernel: Handle,
+    pub context: Handle,
+}
+
+/// `CUDA_MEM_ALLOC_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct AllocationNode {
+    pub pool_and_access: [u64; 13],
+    pub size: usize,
+    pub address: u64,
+}
+
+/// `CUgraphNodeParams`, with the member of its union that `kind` selects.
+#[repr(C)]
+pub struct GraphNode<T> {
+    pub kind: i32,
+    pub reserved: [i32; 3],
+    pub params: T,
+}
+
+/// `CUmemAllocationProp`, for pinned memory on a device.
+#[repr(C)]
+pub struct MemoryProperties([i32; 4], [u64; 2]);
+
+/// `CUmemAccessDesc`, for reading and writing from a device.
+#[repr(C)]
+pub struct MemoryAccess([i32; 3]);
+
+impl MemoryProperties {
+    pub fn on(device: i32) -> Self {
+        Self([1, 0, 1, device], [0; 2])
+    }
+}
+
+impl MemoryAccess {
+    pub fn from(device: i32) -> Self {
+        Self([1, device, 3])
+    }
+}
+
+/// `CUtensorMap`.
+#[derive(Clone, Copy)]
+#[repr(C, align(128))]
+pub struct TensorMap(pub [u8; 128]);

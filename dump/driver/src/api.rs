@@ -1,0 +1,169 @@
+//! Typed calls into a loaded driver.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use libloading::Library;
+
+use crate::Code;
+use crate::abi::{self, ArgumentList, Handle, LaunchConfig, MemoryAccess, MemoryProperties, TensorMap};
+
+macro_rules! api {
+    ($($name:ident($($parameter:ident: $type:ty),*);)*) => {
+        /// A loaded driver. A call that it lacks gives [`Code::NOT_FOUND`].
+        #[allow(non_snake_case)]
+        pub struct Api {
+            library: Library,
+            $($name: Option<unsafe extern "C" fn($($type),*) -> Code>,)*
+        }
+
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl Api {
+            pub(crate) fn new(library: Library) -> Self {
+                // SAFETY: The prototypes are those of the driver API.
+                unsafe { Self { $($name: library.get(stringify!($name)).ok().map(|f| *f),)* library } }
+            }
+
+            $(
+                #[doc = concat!("`", stringify!($name), "`.\n\n# Safety\n\nAs the driver API says.")]
+                #[inline]
+                pub unsafe fn $name(&self, $($parameter: $type),*) -> Result<(), Code> {
+                    // SAFETY: The caller keeps the driver API's rules.
+                    unsafe { self.$name.ok_or(Code::NOT_FOUND)?($($parameter),*) }.check()
+                }
+            )*
+        }
+    };
+}
+
+api! {
+    cuInit(flags: u32);
+    cuDriverGetVersion(version: *mut u32);
+    cuDeviceGetCount(count: *mut i32);
+    cuDeviceGetName(name: *mut c_char, length: i32, device: i32);
+    cuDeviceGetAttribute(value: *mut i32, attribute: i32, device: i32);
+    cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
+    cuDevicePrimaryCtxGetState(device: i32, flags: *mut u32, is_active: *mut i32);
+    cuCtxGetCurrent(context: *mut Handle);
+    cuCtxSetCurrent(context: Handle);
+    cuCtxPushCurrent_v2(context: Handle);
+    cuCtxPopCurrent_v2(context: *mut Handle);
+    cuCtxGetDevice(device: *mut i32);
+    cuCtxGetApiVersion(context: Handle, version: *mut u32);
+    cuCtxSetLimit(limit: i32, value: usize);
+    cuCtxSynchronize();
+    cuThreadExchangeStreamCaptureMode(mode: *mut i32);
+
+    cuStreamCreate(stream: *mut Handle, flags: u32);
+    cuStreamDestroy_v2(stream: Handle);
+    cuStreamQuery(stream: Handle);
+    cuStreamSynchronize(stream: Handle);
+    cuStreamGetCtx(stream: Handle, context: *mut Handle);
+    cuStreamIsCapturing(stream: Handle, status: *mut i32);
+    cuEventCreate(event: *mut Handle, flags: u32);
+    cuEventRecord(event: Handle, stream: Handle);
+    cuEventQuery(event: Handle);
+    cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
+    cuEventDestroy_v2(event: Handle);
+
+    cuModuleLoadData(module: *mut Handle, image: *const c_void);
+    cuModuleUnload(module: Handle);
+    cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+    cuModuleGetGlobal_v2(address: *mut u64, size: *mut usize, module: Handle, name: *const c_char);
+    cuLibraryGetGlobal(address: *mut u64, size: *mut usize, library: Handle, name: *const c_char);
+    cuLibraryGetManaged(address: *mut u64, size: *mut usize, library: Handle, name: *const c_char);
+    cuFuncGetName(name: *mut *const c_char, function: Handle);
+    cuKernelGetName(name: *mut *const c_char, kernel: Handle);
+    cuFuncGetModule(module: *mut Handle, function: Handle);
+    cuKernelGetLibrary(library: *mut Handle, kernel: Handle);
+    cuFuncGetParamInfo(function: Handle, index: usize, offset: *mut usize, size: *mut usize);
+    cuKernelGetParamInfo(kernel: Handle, index: usize, offset: *mut usize, size: *mut usize);
+    cuFuncSetAttribute(function: Handle, attribute: i32, value: i32);
+
+    cuMemAlloc_v2(address: *mut u64, size: usize);
+    cuMemFree_v2(address: u64);
+    cuMemGetAddressRange_v2(base: *mut u64, size: *mut usize, address: u64);
+    cuMemcpyHtoD_v2(to: u64, from: *const u8, size: usize);
+    cuMemcpyDtoH_v2(to: *mut u8, from: u64, size: usize);
+    cuMemcpyDtoHAsync(to: *mut u8, from: u32, size: u32, stream: Handle);
+    cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, size: usize, stream: Handle);
+    cuMemsetD8_v2(to: u64, value: u8, size: usize);
+    cuMemGetAllocationGranularity(size: *mut usize, properties: *const MemoryProperties, option: i32);
+    cuMemAddressReserve(address: *mut u64, size: usize, align: usize, wanted: u64, flags: u64);
+    cuMemAddressFree(address: u64, size: usize);
+    cuMemCreate(memory: *mut u64, size: usize, properties: *const MemoryProperties, flags: u64);
+    cuMemRelease(memory: u64);
+    cuMemMap(address: u64, size: usize, offset: usize, memory: u64, flags: u64);
+    cuMemUnmap(address: u64, size: usize);
+    cuMemSetAccess(address: u64, size: usize, access: *const MemoryAccess, count: usize);
+
+    cuTensorMapEncodeTiled(map: *mut TensorMap, ty: i32, rank: u32, address: u64, sizes: *const u64,
+        strides: *const u64, tile: *const u32, steps: *const u32, interleave: i32, swizzle: i32,
+        promotion: i32, fill: i32);
+    cuTensorMapEncodeIm2col(map: *mut TensorMap, ty: i32, rank: u32, address: u64, sizes: *const u64,
+        strides: *const u64, lower: *const i32, upper: *const i32, channels: u32, pixels: u32,
+        steps: *const u32, interleave: i32, swizzle: i32, promotion: i32, fill: i32);
+    cuTensorMapEncodeIm2colWide(map: *mut TensorMap, ty: i32, rank: u32, address: u64,
+        sizes: *const u64, strides: *const u64, lower: i32, upper: i32, channels: u32, pixels: u32,
+        steps: *const u32, interleave: i32, mode: i32, swizzle: i32, promotion: i32, fill: i32);
+
+    cuLaunchKernel(function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32,
+        block_z: u32, shared: u32, stream: Handle, params: ArgumentList, extra: ArgumentList);
+    cuLaunchCooperativeKernel(function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32,
+        block_y: u32, block_z: u32, shared: u32, stream: Handle, params: ArgumentList);
+    cuLaunchKernelEx(config: *const LaunchConfig, function: Handle, params: ArgumentList, extra: ArgumentList);
+
+    cuGraphGetNodes(graph: Handle, nodes: *mut Handle, count: *mut usize);
+    cuGraphNodeGetType(node: Handle, kind: *mut i32);
+    cuGraphChildGraphNodeGetGraph(node: Handle, graph: *mut Handle);
+}
+
+/// Makes a call whose first parameter is its output, and gives that output.
+///
+/// It expands to an unsafe call.
+#[macro_export]
+macro_rules! output {
+    ($api:expr, $name:ident($($argument:expr),*)) => {{
+        let mut value = Default::default();
+        $api.$name(&raw mut value $(, $argument)*).map(|()| value)
+    }};
+}
+
+impl Api {
+    /// The address of an export.
+    pub fn address(&self, name: &str) -> Option<usize> {
+        // SAFETY: The symbol is not used, only its address.
+        unsafe { self.library.get::<*const c_void>(name) }.ok().map(|symbol| *symbol as usize)
+    }
+
+    /// The version that `cuDriverGetVersion` gives.
+    pub fn version(&self) -> Option<u32> {
+        // SAFETY: The one pointer is to a local.
+        unsafe { output!(self, cuDriverGetVersion()) }.ok()
+    }
+
+    /// A device's attribute.
+    pub fn attribute(&self, device: i32, attribute: i32) -> Result<i32, Code> {
+        // SAFETY: The one pointer is to a local.
+        unsafe { output!(self, cuDeviceGetAttribute(attribute, device)) }
+    }
+
+    /// A device's compute capability.
+    pub fn capability(&self, device: i32) -> Result<(u8, u8), Code> {
+        let part = |attribute| self.attribute(device, attribute).map(|value| value as u8);
+        Ok((part(abi::DEVICE_CAPABILITY_MAJOR)?, part(abi::DEVICE_CAPABILITY_MINOR)?))
+    }
+
+    /// A device's product name.
+    pub fn device_name(&self, device: i32) -> Result<String, Code> {
+        let mut name = [0_u8; 256];
+        // SAFETY: The buffer is longer than the length that is given.
+        unsafe { self.cuDeviceGetName(name.as_mut_ptr().cast(), 255, device) }?;
+        Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into())
+    }
+
+    /// This thread's context, or 0.
+    pub fn current_context(&self) -> Handle {
+        // SAFETY: The one pointer is to a local.
+        unsafe { output!(self, cuCtxGetCurrent()) }.unwrap_or(0)
+    }
+}

@@ -1,0 +1,41 @@
+//! `CUresult`.
+
+use std::fmt;
+
+/// The result of a driver call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Code(pub i32);
+
+#[allow(missing_docs, reason = "these are the driver's own names")]
+impl Code {
+    pub const SUCCESS: Self = Self(0);
+    pub const INVALID_VALUE: Self = Self(1);
+    pub const INSUFFICIENT_DRIVER: Self = Self(35);
+    pub const NOT_FOUND: Self = Self(500);
+    pub const NOT_READY: Self = Self(600);
+}
+
+impl Code {
+    /// Success as `Ok`.
+    pub fn check(self) -> Result<(), Self> {
+        if self == Self::SUCCESS { Ok(()) } else { Err(self) }
+    }
+}
+
+/// By name, or by number if it is newer than the table.
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Nearly every result is this one, and a table look-up for each would be felt.
+        if *self == Self::SUCCESS {
+            return f.pad("CUDA_SUCCESS");
+        }
+        let number = format!("{} ", self.0);
+        match include_str!("../results.txt").lines().find_map(|line| line.strip_prefix(&number)) {
+            Some(name) => f.pad(name),
+            None => write!(f, "CUresult({})", self.0),
+        }
+    }
+}
+
+impl std::error::Error for Code {}

@@ -1,0 +1,248 @@
+//! Records a launch. This is the hot path: one lock, one look-up and one append.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use fatbin::{ArgumentError, Signature};
+use fatbin_driver::abi::{self, ArgumentList, Handle, LaunchAttribute, Shape};
+use fatbin_driver::{Code, entry_points};
+use fatbin_recording::format::{Counter, LAUNCH_APIS, LaunchHead, Patch};
+use fatbin_recording::records::Event;
+use fatbin_recording::settings::Buffers;
+use fatbin_recording::write::LaunchSlot;
+use fatbin_recording::{Pointer, values};
+
+use crate::code::Resolved;
+use crate::session::{Session, State, guard};
+use crate::{platform, snapshot};
+
+/// A call that launches, or that puts a launch into a graph.
+pub struct Request<'a> {
+    /// The entry point's position in the table.
+    pub entry: usize,
+    pub work: Work<'a>,
+    pub shape: Shape,
+    /// `None` for a node of a graph.
+    pub stream: Option<Handle>,
+    /// 0 unless the call names one.
+    pub context: Handle,
+    pub attributes: &'a [LaunchAttribute],
+}
+
+#[derive(Clone, Copy)]
+pub enum Work<'a> {
+    Kernel { function: Handle, kernel_params: ArgumentList, extra: ArgumentList },
+    Packed { function: Handle, blob: &'a [u8] },
+    Graph(Handle),
+}
+
+/// A launch that is recorded, and not yet forwarded.
+pub struct Pending {
+    session: &'static Session,
+    slot: LaunchSlot,
+    buffers: Option<Box<snapshot::Around>>,
+}
+
+/// For each entry point, its number in a launch record and whether a null stream means the
+/// thread's own.
+static APIS: std::sync::LazyLock<Vec<(u16, bool)>> = std::sync::LazyLock::new(|| {
+    let number = |name| LAUNCH_APIS.iter().position(|api| *api == name).map_or(u16::MAX, |n| n as u16);
+    entry_points::ALL.iter().map(|entry| (number(entry.name), entry.name.ends_with("_ptsz"))).collect()
+});
+
+impl Request<'_> {
+    pub fn new(entry: usize, work: Work<'_>, shape: Shape, stream: Option<Handle>) -> Request<'_> {
+        Request { entry, work, shape, stream, context: 0, attributes: &[] }
+    }
+
+    /// Records the launch and its inputs, makes it, and records how it went.
+    ///
+    /// # Safety
+    ///
+    /// Its pointers must be those that the program passed.
+    #[inline]
+    pub unsafe fn around(&self, forward: impl FnOnce() -> Code) -> Code {
+        // SAFETY: The caller vouches for the pointers.
+        let pending = unsafe { self.record() };
+        let result = forward();
+        if let Some(pending) = pending {
+            pending.finish(result);
+        }
+        result
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::around`].
+    pub unsafe fn record(&self) -> Option<Pending> {
+        // SAFETY: The caller vouches for the pointers.
+        guard(|| unsafe { self.try_record(Session::get()) }).flatten()
+    }
+
+    unsafe fn try_record(&self, session: &'static Session) -> Option<Pending> {
+        let (api, is_per_thread) = APIS[self.entry];
+        let null_stream = if is_per_thread { abi::STREAM_PER_THREAD } else { abi::STREAM_LEGACY };
+        let stream = self.stream.map(|stream| if stream == 0 { null_stream } else { stream });
+        let context = self.context(session);
+        let is_captured = stream.is_none_or(|stream| is_capturing(session, stream));
+
+        let mut state = session.state();
+        let mut fresh = None;
+        if let Some(function) = self.function()
+            && state.wants_next(session)
+            && state.is_unresolved(function, context)
+        {
+            drop(state);
+            let resolved = Arc::new(Resolved::new(session, function, context));
+            state = session.state();
+            let State { code, recorder, .. } = &mut *state;
+            fresh = Some((code.remember(function, context, &resolved, recorder), resolved));
+        }
+
+        // Numbering and appending under one lock keeps the records in order.
+        let is_wanted = state.wants_next(session);
+        let State { code, recorder, launches, scratch, graphs, allocations, .. } = &mut *state;
+        let index = std::mem::replace(launches, *launches + 1);
+        recorder.count(Counter::Seen);
+        let kernel = match (&fresh, self.function()) {
+            (Some((number, resolved)), _) => Some((resolved, *number)),
+            (None, function) => function.filter(|_| is_wanted).and_then(|f| code.lookup(f, context, recorder)),
+        };
+        if !is_wanted || !kernel.map_or(session.settings.kernel.is_none(), |kernel| kernel.0.is_wanted) {
+            if recorder.is_working() {
+                recorder.count(Counter::Filtered);
+            }
+            return None;
+        }
+
+        scratch.clear();
+        let signature = kernel.and_then(|(resolved, _)| resolved.signature.as_ref());
+        // SAFETY: The pointers are the program's, and the layout is this kernel's.
+        let outcome = signature.map(|signature| unsafe { self.read_arguments(signature, scratch) });
+        let note = match &outcome {
+            Some(Err(error)) => format!("its arguments are not recorded: {error}"),
+            _ => String::new(),
+        };
+        if let Work::Graph(graph) = self.work
+            && let Some(&count) = graphs.get(&graph)
+        {
+            recorder.event(&Event::GraphKernels(count));
+        }
+        let head = LaunchHead {
+            index,
+            nanoseconds: session.start.elapsed().as_nanos() as u64,
+            context: context as u64,
+            stream: self.stream.map_or(0, |given| if is_per_thread { stream.unwrap_or(given) } else { given }) as u64,
+            kernel: kernel.map(|kernel| kernel.1),
+            thread: platform::thread_id(),
+            device: kernel.and_then(|kernel| kernel.0.device),
+            grid: self.shape.grid,
+            block: self.shape.block,
+            shared: self.shape.shared,
+            api,
+            is_captured,
+            has_arguments: matches!(outcome, Some(Ok(()))),
+            ..LaunchHead::default()
+        };
+        let has_arguments = head.has_arguments;
+        let slot = recorder.write(|events| events.launch(head, scratch, &self.encode_attributes(), &note))?;
+        recorder.count(Counter::Recorded);
+        if kernel.is_some() && !has_arguments {
+            recorder.count(Counter::WithoutArguments);
+        }
+
+        let mut pending = Pending { session, slot, buffers: None };
+        let stream = stream.filter(|_| !is_captured && session.settings.buffers != Buffers::None);
+        let Some((resolved, _)) = kernel.filter(|_| has_arguments && (stream.is_some() || session.settings.log)) else {
+            return Some(pending);
+        };
+        let values = signature?.unpack(scratch).ok()?;
+        let arguments: Vec<_> = values.iter().map(|bytes| (bytes.to_vec(), allocations.live.pointers_in_argument(bytes))).collect();
+        let resolved = resolved.clone();
+        drop(state);
+
+        if session.settings.log {
+            session.log.say(&format!("launch {index}: {}", call_text(&resolved, &arguments)));
+        }
+        if let Some(stream) = stream {
+            let pointers = arguments.into_iter().flat_map(|argument| argument.1).collect();
+            let launch = snapshot::Launch { index, context, stream, kernel: resolved };
+            pending.buffers = Some(snapshot::Around::before(session, launch, pointers, &pending.slot).into());
+        }
+        Some(pending)
+    }
+
+    fn function(&self) -> Option<Handle> {
+        match self.work {
+            Work::Kernel { function, .. } | Work::Packed { function, .. } => Some(function),
+            Work::Graph(_) => None,
+        }
+    }
+
+    /// A `CUkernel` runs in its stream's context, whichever is current.
+    fn context(&self, session: &Session) -> Handle {
+        let mut context = self.context;
+        if let Some(stream) = self.stream.filter(|&stream| stream > abi::STREAM_PER_THREAD) {
+            // SAFETY: The program passes this stream to the driver too.
+            let _ = unsafe { session.api.cuStreamGetCtx(stream, &mut context) };
+        }
+        if context == 0 { session.api.current_context() } else { context }
+    }
+
+    unsafe fn read_arguments(&self, signature: &Signature, to: &mut Vec<u8>) -> Result<(), ArgumentError> {
+        match self.work {
+            // SAFETY: These are the lists that the program gives the driver.
+            Work::Kernel { kernel_params, extra, .. } => unsafe { signature.read_launch(kernel_params, extra, to) },
+            Work::Packed { blob, .. } => signature.pack(&signature.unpack(blob)?).map(|packed| *to = packed),
+            Work::Graph(_) => Ok(()),
+        }
+    }
+
+    fn encode_attributes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for attribute in self.attributes.iter().filter(|attribute| attribute.id != 0) {
+            let size = abi::attribute_size(attribute.id);
+            bytes.extend([attribute.id, size as u32].map(u32::to_le_bytes).as_flattened());
+            bytes.extend(&attribute.value[..size]);
+        }
+        bytes
+    }
+}
+
+impl Pending {
+    #[inline]
+    pub fn finish(self, result: Code) {
+        self.slot.patch(Patch::Result(result.0));
+        if let Some(buffers) = self.buffers {
+            guard(|| buffers.after(self.session, result, &self.slot));
+        }
+    }
+}
+
+impl State {
+    fn wants_next(&self, session: &Session) -> bool {
+        self.recorder.is_working() && session.settings.launches.contains(self.launches)
+    }
+
+    fn is_unresolved(&mut self, function: Handle, context: Handle) -> bool {
+        self.code.lookup(function, context, &mut self.recorder).is_none()
+    }
+}
+
+fn is_capturing(session: &Session, stream: Handle) -> bool {
+    let ask = || {
+        let mut status = 0;
+        // SAFETY: The program passes this stream to the driver too.
+        unsafe { session.api.cuStreamIsCapturing(stream, &mut status) }.is_ok() && status != 0
+    };
+    stream != abi::STREAM_LEGACY && session.captures.load(Ordering::SeqCst) > 0 && ask()
+}
+
+fn call_text(kernel: &Resolved, arguments: &[(Vec<u8>, Vec<Pointer>)]) -> String {
+    let description = kernel.description();
+    let text = |(param, (bytes, pointers)): (_, &(Vec<u8>, Vec<Pointer>))| {
+        values::argument(param, bytes, pointers, |size| format!("{size} B"))
+    };
+    let values: Vec<_> = description.params.iter().zip(arguments).map(text).collect();
+    format!("{}({})", description.function().unwrap_or("?"), values.join(", "))
+}

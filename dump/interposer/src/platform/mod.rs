@@ -1,0 +1,6 @@
+//! The little that differs between operating systems.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(unix)]
+pub use unix::*;

@@ -1,0 +1,217 @@
+//! The names, numbers and binary layouts of format version 1. Integers are little-endian.
+
+use crate::records::{Allocation, MemoryKind};
+
+/// The version that this build writes.
+pub const VERSION: u32 = 1;
+
+/// The start of the events file. The version follows it.
+pub(crate) const MAGIC: &[u8; 12] = b"fatbin-dump\0";
+
+/// The file of records.
+pub const EVENTS_FILE: &str = "events.bin";
+/// The call log.
+pub const LOG_FILE: &str = "log.txt";
+pub(crate) const MODULES_FOLDER: &str = "modules";
+pub(crate) const CHUNK_DATA_FILE: &str = "chunks.bin";
+pub(crate) const CHUNK_INDEX_FILE: &str = "chunks.idx";
+
+/// Memory is cut into chunks of this size, counted from the start of its allocation.
+pub const CHUNK_SIZE: usize = 64 << 10;
+
+pub(crate) const HEADER_SIZE: usize = 128;
+pub(crate) const COUNTERS_OFFSET: usize = 16;
+/// A record starts with its length, head included, and its kind. It is padded to 8 bytes.
+pub(crate) const RECORD_HEAD_SIZE: usize = 8;
+/// No record is longer, so that a reader need not believe a damaged length.
+pub(crate) const MAX_RECORD_SIZE: usize = 256 << 20;
+
+pub(crate) mod kind {
+    pub(crate) const LAUNCH: u32 = 1;
+    pub(crate) const ALLOCATE: u32 = 2;
+    pub(crate) const FREE: u32 = 3;
+    pub(crate) const EVENT: u32 = 4;
+    pub(crate) const SNAPSHOT: u32 = 5;
+}
+
+/// A number in the header of the events file, which is kept up to date.
+#[derive(Debug, Clone, Copy)]
+pub enum Counter {
+    /// Launches that the program made.
+    Seen,
+    /// Launches that have a record.
+    Recorded,
+    /// Launches that a filter left out.
+    Filtered,
+    /// Recorded launches whose arguments could not be read.
+    WithoutArguments,
+    /// Recorded launches whose buffers were asked for and are not all there.
+    Incomplete,
+    /// Answers of `cuGetProcAddress` through which calls go unseen.
+    Unplaced,
+}
+
+pub(crate) const COUNTER_COUNT: usize = 6;
+
+/// The calls that launch, by their number in a launch record. New ones go at the end.
+pub const LAUNCH_APIS: [&str; 22] = [
+    "cuLaunchKernel",
+    "cuLaunchKernel_ptsz",
+    "cuLaunchKernelEx",
+    "cuLaunchKernelEx_ptsz",
+    "cuLaunchCooperativeKernel",
+    "cuLaunchCooperativeKernel_ptsz",
+    "cuLaunchCooperativeKernelMultiDevice",
+    "cuLaunch",
+    "cuLaunchGrid",
+    "cuLaunchGridAsync",
+    "cuGraphLaunch",
+    "cuGraphLaunch_ptsz",
+    "cuGraphAddKernelNode",
+    "cuGraphAddKernelNode_v2",
+    "cuGraphKernelNodeSetParams",
+    "cuGraphKernelNodeSetParams_v2",
+    "cuGraphExecKernelNodeSetParams",
+    "cuGraphExecKernelNodeSetParams_v2",
+    "cuGraphAddNode",
+    "cuGraphAddNode_v2",
+    "cuGraphNodeSetParams",
+    "cuGraphExecNodeSetParams",
+];
+
+/// The fixed part of a launch record. Its arguments, attributes and note follow.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[allow(missing_docs, reason = "docs/recording-format.md describes each field")]
+pub struct LaunchHead {
+    pub index: u64,
+    pub nanoseconds: u64,
+    pub context: u64,
+    pub stream: u64,
+    pub before: u64,
+    pub after: u64,
+    pub result: Option<i32>,
+    pub completion: Option<i32>,
+    pub kernel: Option<u32>,
+    pub thread: u32,
+    pub device: Option<i32>,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared: u32,
+    pub api: u16,
+    pub is_captured: bool,
+    pub has_arguments: bool,
+    pub arguments_size: u32,
+    pub attributes_size: u32,
+}
+
+/// A field of a launch record that is filled in after the record is written.
+#[derive(Debug, Clone, Copy)]
+pub enum Patch {
+    /// The position of the snapshot from before the launch.
+    Before(u64),
+    /// The position of the snapshot from after it.
+    After(u64),
+    /// What the launch call returned.
+    Result(i32),
+    /// How the wait for the kernel ended.
+    Completion(i32),
+}
+
+/// Stands for a 32-bit field that has no value.
+const NONE: u32 = u32::MAX;
+
+impl Patch {
+    /// The field's offset in the head, its value, and its size.
+    pub(crate) fn field(self) -> (usize, u64, usize) {
+        match self {
+            Self::Before(position) => (32, position, 8),
+            Self::After(position) => (40, position, 8),
+            Self::Result(code) => (48, code as u32 as u64, 4),
+            Self::Completion(code) => (52, code as u32 as u64, 4),
+        }
+    }
+}
+
+impl LaunchHead {
+    pub(crate) const SIZE: usize = 108;
+
+    pub(crate) fn encode(&self) -> [u8; Self::SIZE] {
+        let signed = |value: Option<i32>| value.map_or(NONE, i32::cast_unsigned);
+        let flags = u32::from(self.is_captured) | u32::from(self.has_arguments) << 1;
+        let ([gx, gy, gz], [bx, by, bz]) = (self.grid, self.block);
+        let long = [self.index, self.nanoseconds, self.context, self.stream, self.before, self.after];
+        let short = [
+            [signed(self.result), signed(self.completion), self.kernel.unwrap_or(NONE), self.thread, signed(self.device)],
+            [gx, gy, gz, bx, by],
+            [bz, self.shared, u32::from(self.api) | flags << 16, self.arguments_size, self.attributes_size],
+        ];
+        let mut bytes = [0; Self::SIZE];
+        bytes[..48].copy_from_slice(long.map(u64::to_le_bytes).as_flattened());
+        bytes[48..].copy_from_slice(short.map(|row| row.map(u32::to_le_bytes)).as_flattened().as_flattened());
+        bytes
+    }
+
+    pub(crate) fn decode(bytes: &[u8; Self::SIZE]) -> Self {
+        let long = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+        let short = |index: usize| u32::from_le_bytes(bytes[48..].as_chunks().0[index]);
+        let optional = |index| Some(short(index)).filter(|&value| value != NONE);
+        Self {
+            index: long(0),
+            nanoseconds: long(1),
+            context: long(2),
+            stream: long(3),
+            before: long(4),
+            after: long(5),
+            result: optional(0).map(u32::cast_signed),
+            completion: optional(1).map(u32::cast_signed),
+            kernel: optional(2),
+            thread: short(3),
+            device: optional(4).map(u32::cast_signed),
+            grid: [5, 6, 7].map(short),
+            block: [8, 9, 10].map(short),
+            shared: short(11),
+            api: short(12) as u16,
+            is_captured: short(12) >> 16 & 1 != 0,
+            has_arguments: short(12) >> 16 & 2 != 0,
+            arguments_size: short(13),
+            attributes_size: short(14),
+        }
+    }
+}
+
+impl Allocation {
+    pub(crate) fn encode(&self) -> [[u8; 8]; 5] {
+        [self.id, self.address, self.size, self.context, self.kind as u64].map(u64::to_le_bytes)
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let [id, address, size, context, kind] = bytes.as_chunks().0.first_chunk()?.map(u64::from_le_bytes);
+        address.checked_add(size)?;
+        let kind = *MemoryKind::ALL.get(usize::try_from(kind).ok()?)?;
+        Some(Self { id, address, size, context, kind })
+    }
+}
+
+/// An entry of the chunk index.
+#[derive(Debug, Clone, Copy)]
+pub struct Chunk {
+    /// The BLAKE3 hash of its bytes.
+    pub hash: [u8; 32],
+    /// Where its bytes lie in the data file; `None` if only the hash was kept.
+    pub position: Option<u64>,
+    /// Its length.
+    pub size: u64,
+}
+
+impl Chunk {
+    pub(crate) const SIZE: usize = 48;
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        [&self.hash[..], &self.position.unwrap_or(u64::MAX).to_le_bytes(), &self.size.to_le_bytes()].concat()
+    }
+
+    pub(crate) fn decode(bytes: &[u8; Self::SIZE]) -> Self {
+        let number = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+        Self { hash: bytes.as_chunks().0[0], position: Some(number(4)).filter(|&p| p != u64::MAX), size: number(5) }
+    }
+}

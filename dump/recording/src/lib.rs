@@ -1,0 +1,14 @@
+//! The recording format of `fatbin-dump`: its writer, its reader and its settings.
+//! `docs/recording-format.md` describes the files.
+
+pub mod format;
+mod memory;
+pub mod read;
+pub mod records;
+mod selection;
+pub mod settings;
+pub mod values;
+pub mod write;
+
+pub use memory::{Memory, Pointer};
+pub use selection::LaunchSet;

@@ -1,0 +1,154 @@
+//! Reads a recording. It may be torn, damaged or from someone else, so nothing in it is trusted.
+
+mod buffers;
+mod launches;
+mod stream;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+pub use buffers::Buffers;
+pub use launches::{Argument, Launch, Launches, RecordedKernel, State};
+
+use crate::format::{self, COUNTER_COUNT, Counter, kind};
+use crate::records::{Event, Process, Snapshot};
+use stream::Stream;
+
+/// Why a recording cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct Error {
+    path: PathBuf,
+    cause: String,
+}
+
+/// The result of reading a recording.
+pub type Result<T> = std::result::Result<T, Error>;
+
+fn error(path: &Path, cause: impl ToString) -> Error {
+    Error { path: path.into(), cause: cause.to_string() }
+}
+
+/// Opens a plain file. A link or a pipe in a stranger's recording could read or block on anything.
+fn open(path: &Path) -> Result<File> {
+    match path.symlink_metadata() {
+        Ok(metadata) if !metadata.is_file() => Err(error(path, "this is not a plain file")),
+        _ => File::open(path).map_err(|cause| error(path, cause)),
+    }
+}
+
+/// The recording of one process.
+#[derive(Debug)]
+pub struct Recording {
+    folder: PathBuf,
+    process: Process,
+    counters: [u64; COUNTER_COUNT],
+}
+
+impl Recording {
+    /// The folders of the recordings in `root`, by name; or `root` itself, if it is one.
+    pub fn find(root: &Path) -> Result<Vec<PathBuf>> {
+        let is_recording = |folder: &Path| folder.join(format::EVENTS_FILE).exists();
+        if is_recording(root) {
+            return Ok(vec![root.into()]);
+        }
+        let entries = std::fs::read_dir(root).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut folders: Vec<PathBuf> = entries.map_err(|cause| error(root, cause))?;
+        folders.retain(|folder| is_recording(folder));
+        folders.sort();
+        Ok(folders)
+    }
+
+    /// Opens the recording in this folder.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join(format::EVENTS_FILE);
+        let mut header = Vec::new();
+        let read = open(&path)?.take(format::HEADER_SIZE as u64).read_to_end(&mut header);
+        read.map_err(|cause| error(&path, cause))?;
+        // A process that was killed at once may have written no more than the start of this.
+        if !header.iter().zip(format::MAGIC).all(|(found, expected)| found == expected) {
+            return Err(error(&path, "this is not a recording of fatbin-dump"));
+        }
+        match header.as_chunks().0.get(3).copied().map(u32::from_le_bytes) {
+            None | Some(format::VERSION) => header.resize(format::HEADER_SIZE, 0),
+            Some(version) => {
+                let cause = format!("its format is version {version}, and this fatbin-dump reads up to {}", format::VERSION);
+                return Err(error(&path, cause));
+            }
+        }
+        let counters = std::array::from_fn(|i| u64::from_le_bytes(header[format::COUNTERS_OFFSET..].as_chunks().0[i]));
+        let mut stream = Stream::open(&path, format::HEADER_SIZE as u64)?;
+        let process = match stream.next()? {
+            None => Process::default(),
+            Some(kind) => match stream.json(kind == kind::EVENT)? {
+                Event::Process(process) => process,
+                _ => return Err(stream.error("the first record does not describe the process")),
+            },
+        };
+        Ok(Self { folder: folder.into(), process, counters })
+    }
+
+    /// Its folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The name of its folder.
+    pub fn name(&self) -> String {
+        let folder = self.folder.canonicalize().unwrap_or_else(|_| self.folder.clone());
+        folder.file_name().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// The process that it is of.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// A counter, as it was when the recording was opened.
+    pub fn count(&self, counter: Counter) -> u64 {
+        self.counters[counter as usize]
+    }
+
+    /// Reads the launches in order.
+    pub fn launches(&self) -> Result<Launches> {
+        Ok(Launches::new(self.stream(format::HEADER_SIZE as u64)?))
+    }
+
+    /// The snapshot at a position that a launch gives; 0 stands for none.
+    pub fn snapshot(&self, position: u64) -> Result<Option<Snapshot>> {
+        if position == 0 {
+            return Ok(None);
+        }
+        let mut stream = self.stream(position)?;
+        // A copy that was cut short has lost its last snapshots.
+        let Some(kind) = stream.next()? else { return Ok(None) };
+        let snapshot = stream.json(kind == kind::SNAPSHOT)?;
+        buffers::check(&snapshot).map_err(|cause| stream.error(cause))?;
+        Ok(Some(snapshot))
+    }
+
+    /// The stored memory.
+    pub fn buffers(&self) -> Buffers {
+        Buffers::new(&self.folder)
+    }
+
+    /// The bytes of a stored module, checked against the hash in its name.
+    pub fn module(&self, name: &str) -> Result<Vec<u8>> {
+        let (hash, extension) = name.split_once('.').unwrap_or_default();
+        if hash.len() != 32 || !hash.bytes().chain(extension.bytes()).all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err(error(&self.folder, format!("`{name:.80}` is not the name of a module")));
+        }
+        let path = self.folder.join(format::MODULES_FOLDER).join(name);
+        let mut bytes = Vec::new();
+        open(&path)?.read_to_end(&mut bytes).map_err(|cause: io::Error| error(&path, cause))?;
+        if !blake3::hash(&bytes).to_hex().starts_with(hash) {
+            return Err(error(&path, "the module does not have the hash in its name"));
+        }
+        Ok(bytes)
+    }
+
+    fn stream(&self, position: u64) -> Result<Stream> {
+        Stream::open(&self.folder.join(format::EVENTS_FILE), position)
+    }
+}

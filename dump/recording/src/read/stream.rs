@@ -1,0 +1,80 @@
+//! The records of an events file, one at a time.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use super::{Error, Result};
+use crate::format::{MAX_RECORD_SIZE, RECORD_HEAD_SIZE};
+
+pub(super) struct Stream {
+    path: PathBuf,
+    file: BufReader<File>,
+    /// Where the current record starts, and where the next does.
+    pub(super) position: u64,
+    next: u64,
+    pub(super) body: Vec<u8>,
+}
+
+impl Stream {
+    pub(super) fn open(path: &Path, position: u64) -> Result<Self> {
+        let file = BufReader::with_capacity(32 << 10, super::open(path)?);
+        let mut stream = Self { path: path.into(), file, position, next: position, body: Vec::new() };
+        stream.rewind()?;
+        Ok(stream)
+    }
+
+    /// Makes the current record the next one, and forgets what was read ahead.
+    pub(super) fn rewind(&mut self) -> Result<()> {
+        self.next = self.position;
+        self.file.seek(SeekFrom::Start(self.position)).map(drop).map_err(|cause| self.error(cause))
+    }
+
+    /// Reads a record into `body` and gives its kind. A torn record counts as the end, and the
+    /// call can be repeated while the file grows.
+    pub(super) fn next(&mut self) -> Result<Option<u32>> {
+        self.position = self.next;
+        match self.read() {
+            Ok(Some(kind)) => Ok(Some(kind)),
+            Err(cause) if cause.kind() != io::ErrorKind::UnexpectedEof => Err(self.error(cause)),
+            _ => self.rewind().map(|()| None),
+        }
+    }
+
+    fn read(&mut self) -> io::Result<Option<u32>> {
+        let mut head = [[0; 4]; 2];
+        self.file.read_exact(head.as_flattened_mut())?;
+        let [length, kind] = head.map(u32::from_le_bytes);
+        let length = length as usize;
+        if length == 0 {
+            return Ok(None);
+        }
+        if !(RECORD_HEAD_SIZE..=MAX_RECORD_SIZE).contains(&length) {
+            return Err(io::Error::other(format!("its length of {length} bytes is impossible")));
+        }
+        let padded = length.next_multiple_of(8);
+        self.body.clear();
+        while self.body.len() < padded - RECORD_HEAD_SIZE {
+            // The buffer grows only as the file proves to fill it.
+            let start = self.body.len();
+            self.body.resize((padded - RECORD_HEAD_SIZE).min(start + (1 << 20)), 0);
+            self.file.read_exact(&mut self.body[start..])?;
+        }
+        self.body.truncate(length - RECORD_HEAD_SIZE);
+        self.next = self.position + padded as u64;
+        Ok(Some(kind))
+    }
+
+    pub(super) fn json<T: DeserializeOwned>(&self, is_right_kind: bool) -> Result<T> {
+        if !is_right_kind {
+            return Err(self.error("it is of the wrong kind"));
+        }
+        serde_json::from_slice(&self.body).map_err(|cause| self.error(cause))
+    }
+
+    pub(super) fn error(&self, cause: impl std::fmt::Display) -> Error {
+        super::error(&self.path, format!("the record at {:#x} is damaged: {cause}", self.position))
+    }
+}

@@ -1,0 +1,168 @@
+//! What a recording holds besides launches. All but allocations are stored as JSON.
+
+#![allow(missing_docs, reason = "docs/recording-format.md describes each field")]
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// A range of memory that kernels can reach.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Allocation {
+    pub id: u64,
+    pub address: u64,
+    pub size: u64,
+    pub context: u64,
+    pub kind: MemoryKind,
+}
+
+impl Allocation {
+    pub fn end(&self) -> u64 {
+        self.address.saturating_add(self.size)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MemoryKind {
+    Device,
+    /// From the unsuffixed calls, with their 32-bit addresses.
+    Legacy,
+    Managed,
+    Pool,
+    Mapped,
+    Host,
+    Imported,
+    Variable,
+}
+
+impl MemoryKind {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Device,
+        Self::Legacy,
+        Self::Managed,
+        Self::Pool,
+        Self::Mapped,
+        Self::Host,
+        Self::Imported,
+        Self::Variable,
+    ];
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The first record of every recording.
+    Process(Process),
+    Device(Device),
+    /// Kernels are numbered from 0 in the order of their records.
+    Kernel(Kernel),
+    TensorMap(TensorMap),
+    Texture { handle: u64, is_surface: bool, is_live: bool },
+    Limit { context: u64, limit: i32, value: u64 },
+    /// Comes right before the launch of a graph.
+    GraphKernels(u64),
+    Notice(String),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Process {
+    pub command: Vec<String>,
+    pub host: String,
+    pub pid: u32,
+    pub rank: Option<u32>,
+    pub start_unix_nanoseconds: u64,
+    pub driver: Option<String>,
+    pub driver_version: Option<u32>,
+    pub buffers: crate::settings::Buffers,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Device {
+    pub ordinal: i32,
+    pub name: String,
+    pub capability: (u8, u8),
+}
+
+/// A kernel as one kind of GPU sees it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: Option<String>,
+    /// A file name in the `modules` folder.
+    pub module: Option<String>,
+    pub capability: Option<(u8, u8)>,
+    /// The offset and size of each parameter.
+    pub layout: Option<Vec<(u32, u32)>>,
+    pub cluster: Option<[u32; 3]>,
+    /// What the program set with `cuFuncSetAttribute`.
+    pub attributes: BTreeMap<i32, i32>,
+    pub uses_texture_references: bool,
+    pub notes: Vec<String>,
+}
+
+/// A call that made a `CUtensorMap`, which is opaque: only this tells which memory it names.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TensorMap {
+    pub descriptor: Vec<u64>,
+    pub address: u64,
+    pub data_type: i32,
+    pub sizes: Vec<u64>,
+    pub strides: Vec<u64>,
+    pub steps: Vec<u32>,
+    /// Interleave, swizzle, L2 promotion and out-of-bounds fill.
+    pub options: [i32; 4],
+    pub form: TensorForm,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TensorForm {
+    /// Only its address was seen being set.
+    #[default]
+    Unknown,
+    Tiled { tile: Vec<u32> },
+    Im2col { lower: Vec<i32>, upper: Vec<i32>, channels: u32, pixels: u32 },
+    Im2colWide { lower: i32, upper: i32, channels: u32, pixels: u32, mode: i32 },
+}
+
+/// The memory that a launch can reach, before or after it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub regions: Vec<Region>,
+    /// Why some of that memory is not here.
+    pub gaps: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// What was kept of one allocation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Region {
+    pub allocation: Allocation,
+    pub variable: Option<String>,
+    pub spans: Vec<Span>,
+}
+
+/// A run of bytes in an allocation.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Span {
+    pub offset: u64,
+    pub size: u64,
+    /// Runs of chunk numbers, each as its first number and its length.
+    pub chunks: Vec<(u64, u64)>,
+}
+
+impl Span {
+    pub fn push(&mut self, chunk: u64, size: u64) {
+        self.size += size;
+        match self.chunks.last_mut() {
+            Some((first, count)) if *first + *count == chunk => *count += 1,
+            _ => self.chunks.push((chunk, 1)),
+        }
+    }
+}
+
+impl Snapshot {
+    pub fn region(&self, allocation: u64) -> Option<&Region> {
+        self.regions.iter().find(|region| region.allocation.id == allocation)
+    }
+}

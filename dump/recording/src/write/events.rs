@@ -1,0 +1,160 @@
+//! Appends records through a shared mapping, which costs no system call and survives a kill.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use super::files::{check_size_limit, size_limit};
+use crate::format::{self, Counter, LaunchHead, Patch, RECORD_HEAD_SIZE, kind};
+use crate::records::{Allocation, Event, Snapshot};
+
+/// The file grows by its own size, within these bounds.
+const SMALLEST_STEP: u64 = 16 << 10;
+const LARGEST_STEP: u64 = 4 << 20;
+
+/// The events file of a recording that is being written.
+pub struct EventLog {
+    file: File,
+    header: MmapRaw,
+    /// Maps the file from `window_start` to its end.
+    window: Arc<MmapRaw>,
+    window_start: u64,
+    position: u64,
+}
+
+/// A written launch record, some of whose fields are still to come.
+pub struct LaunchSlot {
+    window: Arc<MmapRaw>,
+    head: usize,
+}
+
+impl EventLog {
+    /// Creates the file, with its header.
+    pub fn create(recording: &Path) -> io::Result<Self> {
+        let path = recording.join(format::EVENTS_FILE);
+        let file = File::options().read(true).write(true).create_new(true).open(path)?;
+        let start = format::HEADER_SIZE as u64;
+        let header = [&format::MAGIC[..], &format::VERSION.to_le_bytes()].concat();
+        super::write_within_limit(&file, 0, &header)?;
+        let window = Arc::new(grow(&file, start, 0)?);
+        let header = MmapOptions::new().len(format::HEADER_SIZE).map_raw(&file)?;
+        Ok(Self { file, header, window, window_start: start, position: start })
+    }
+
+    /// The bytes written so far.
+    pub fn size(&self) -> u64 {
+        self.position
+    }
+
+    /// Adds one to a counter. This works even when the file cannot grow.
+    pub fn count(&mut self, counter: Counter) {
+        let offset = format::COUNTERS_OFFSET + counter as usize * 8;
+        // SAFETY: The counter lies inside the mapped header, and is aligned.
+        let counter = unsafe { AtomicU64::from_ptr(self.header.as_mut_ptr().add(offset).cast()) };
+        counter.store(counter.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    }
+
+    /// Appends a launch. The sizes in `head` are filled in here.
+    pub fn launch(&mut self, mut head: LaunchHead, arguments: &[u8], attributes: &[u8], note: &str) -> io::Result<LaunchSlot> {
+        (head.arguments_size, head.attributes_size) = (arguments.len() as u32, attributes.len() as u32);
+        let position = self.append(kind::LAUNCH, &[&head.encode(), arguments, attributes, note.as_bytes()])?;
+        let head = (position - self.window_start) as usize + RECORD_HEAD_SIZE;
+        Ok(LaunchSlot { window: self.window.clone(), head })
+    }
+
+    /// Appends a new allocation.
+    pub fn allocate(&mut self, allocation: &Allocation) -> io::Result<()> {
+        self.append(kind::ALLOCATE, &[allocation.encode().as_flattened()]).map(drop)
+    }
+
+    /// Appends the end of an allocation.
+    pub fn free(&mut self, allocation: &Allocation) -> io::Result<()> {
+        self.append(kind::FREE, &[&allocation.id.to_le_bytes(), &allocation.address.to_le_bytes()]).map(drop)
+    }
+
+    /// Appends an event.
+    pub fn event(&mut self, event: &Event) -> io::Result<()> {
+        self.append(kind::EVENT, &[&serde_json::to_vec(event)?]).map(drop)
+    }
+
+    /// Appends a snapshot, and returns its position for a [`Patch`].
+    pub fn snapshot(&mut self, snapshot: &Snapshot) -> io::Result<u64> {
+        self.append(kind::SNAPSHOT, &[&serde_json::to_vec(snapshot)?])
+    }
+
+    #[inline]
+    fn append(&mut self, kind: u32, parts: &[&[u8]]) -> io::Result<u64> {
+        let length = RECORD_HEAD_SIZE + parts.iter().map(|part| part.len()).sum::<usize>();
+        if length > format::MAX_RECORD_SIZE {
+            return Err(io::Error::other(format!("a record of {length} bytes is too long")));
+        }
+        let (position, padded) = (self.position, length.next_multiple_of(8) as u64);
+        if position + padded > self.window_start + self.window.len() as u64 {
+            self.window = Arc::new(grow(&self.file, position, padded)?);
+            self.window_start = position;
+        }
+        // SAFETY: The window holds `padded` bytes from here, and nothing else writes to them.
+        // Records are 8-aligned in the file, and so in memory.
+        unsafe {
+            let record = self.window.as_mut_ptr().add((position - self.window_start) as usize);
+            record.add(4).cast::<u32>().write(kind.to_le());
+            parts.iter().fold(record.add(RECORD_HEAD_SIZE), |to, part| {
+                to.copy_from_nonoverlapping(part.as_ptr(), part.len());
+                to.add(part.len())
+            });
+            // The length goes last: until then, a reader takes this for the end.
+            AtomicU32::from_ptr(record.cast()).store((length as u32).to_le(), Ordering::Release);
+        }
+        self.position += padded;
+        Ok(position)
+    }
+}
+
+impl LaunchSlot {
+    /// Fills in a field.
+    pub fn patch(&self, patch: Patch) {
+        let (offset, value, size) = patch.field();
+        // SAFETY: The field lies in this slot's record, which the window keeps mapped, and it is
+        // aligned to its size.
+        unsafe {
+            let field = self.window.as_mut_ptr().add(self.head + offset);
+            match size {
+                8 => AtomicU64::from_ptr(field.cast()).store(value.to_le(), Ordering::Release),
+                _ => AtomicU32::from_ptr(field.cast()).store((value as u32).to_le(), Ordering::Release),
+            }
+        }
+    }
+}
+
+/// Makes room for at least `needed` bytes at `start`, and maps all of that room.
+#[cold]
+fn grow(file: &File, start: u64, needed: u64) -> io::Result<MmapRaw> {
+    let needed = needed.max(RECORD_HEAD_SIZE as u64);
+    check_size_limit(start + needed)?;
+    let length = start.clamp(SMALLEST_STEP, LARGEST_STEP).min(size_limit() - start).max(needed);
+    allocate(file, start, length)?;
+    MmapOptions::new().offset(start).len(length as usize).map_raw(file)
+}
+
+/// A hole in a mapped file becomes SIGBUS when the disk is full, so the blocks are claimed now.
+#[cfg(target_os = "linux")]
+fn allocate(file: &File, start: u64, length: u64) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+    loop {
+        // SAFETY: The call takes no pointers.
+        match unsafe { libc::posix_fallocate(file.as_raw_fd(), start as i64, length as i64) } {
+            0 => return Ok(()),
+            libc::EINTR => {}
+            error => return Err(io::Error::from_raw_os_error(error)),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allocate(file: &File, start: u64, length: u64) -> io::Result<()> {
+    if file.metadata()?.len() < start + length { file.set_len(start + length) } else { Ok(()) }
+}

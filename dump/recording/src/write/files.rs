@@ -1,0 +1,100 @@
+//! Folders, and files that are written whole.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use fatbin::ImageKind;
+
+use crate::format::MODULES_FOLDER;
+use crate::records::Process;
+
+/// Creates a folder, and any above it, that only the user can open.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    private().recursive(true).create(path)
+}
+
+fn private() -> DirBuilder {
+    #[allow(unused_mut)]
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+}
+
+/// Creates `PROGRAM-HOST-PID` in `root`, with a number after it if that is taken.
+pub fn create_recording_folder(root: &Path, process: &Process) -> io::Result<PathBuf> {
+    create_private_folder(root)?;
+    let program = process.command.first().and_then(|path| path.rsplit(['/', '\\']).next());
+    let safe = |text: &str| -> String {
+        let keep = |c: char| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '_' };
+        text.trim_start_matches(['.', '-']).chars().map(keep).take(64).collect()
+    };
+    let rank = process.rank.map(|rank| format!("-rank{rank}")).unwrap_or_default();
+    let name = format!("{}{rank}-{}-{}", safe(program.unwrap_or("program")), safe(&process.host), process.pid);
+    let mut path = std::path::absolute(root.join(&name))?;
+    for number in 2.. {
+        match private().create(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => path.set_file_name(format!("{name}.{number}")),
+            outcome => return outcome.map(|()| path),
+        }
+    }
+    unreachable!("the numbers do not run out")
+}
+
+/// Stores an image once, under a name made of its hash, and returns that name.
+pub fn store_module(recording: &Path, kind: ImageKind, parts: &[&[u8]]) -> io::Result<String> {
+    let mut hasher = blake3::Hasher::new();
+    parts.iter().for_each(|part| _ = hasher.update(part));
+    let extension = match kind {
+        ImageKind::Ptx => "ptx",
+        ImageKind::Cubin => "cubin",
+        ImageKind::Fatbin => "fatbin",
+        ImageKind::Archive => "a",
+        _ => "bin",
+    };
+    let name = format!("{}.{extension}", &hasher.finalize().to_hex()[..32]);
+    let folder = recording.join(MODULES_FOLDER);
+    if !folder.join(&name).exists() {
+        create_private_folder(&folder)?;
+        check_size_limit(hasher.count())?;
+        // Under its final name, a module is always whole.
+        let partial = folder.join(format!(".{name}.{:?}", std::thread::current().id()));
+        let written = File::create(&partial).and_then(|mut file| parts.iter().try_for_each(|part| file.write_all(part)));
+        written.and_then(|()| std::fs::rename(&partial, folder.join(&name))).inspect_err(|_| _ = std::fs::remove_file(&partial))?;
+    }
+    Ok(name)
+}
+
+/// Where a stored module lies.
+pub fn module_path(recording: &Path, name: &str) -> PathBuf {
+    recording.join(MODULES_FOLDER).join(name)
+}
+
+/// Writes to a file that has `length` bytes so far.
+pub fn write_within_limit(mut file: &File, length: u64, bytes: &[u8]) -> io::Result<()> {
+    check_size_limit(length + bytes.len() as u64)?;
+    file.write_all(bytes)
+}
+
+/// The most bytes that a file may have. Writing past that raises SIGXFSZ.
+pub(super) fn size_limit() -> u64 {
+    #[cfg(unix)]
+    {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: The call writes only to `limit`.
+        unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+        limit.rlim_cur
+    }
+    #[cfg(not(unix))]
+    u64::MAX
+}
+
+pub(super) fn check_size_limit(size: u64) -> io::Result<()> {
+    match size_limit() {
+        limit if size > limit => {
+            Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("the file size limit of {limit} bytes is reached")))
+        }
+        _ => Ok(()),
+    }
+}
