@@ -98,7 +98,7 @@ pub struct Function<'a> {
     pub directives: Vec<Directive<'a>>,
     /// The strings of each `.pragma` before the body.
     pub pragmas: Vec<Cow<'a, str>>,
-    /// `None` for a declaration.
+    /// `None` for a declaration. [`statements`](Self::statements) parses it.
     pub body: Option<Block<'a>>,
 }
 
@@ -142,6 +142,8 @@ pub struct Variable<'a> {
     pub attributes: Vec<Directive<'a>>,
     /// The symbol name.
     pub name: &'a str,
+    /// The `N` of `%r<N>`, which declares `%r0` and so on.
+    pub count: Option<u32>,
     /// Array bounds, outermost first; `None` stands for `[]`.
     pub dimensions: Vec<Option<u64>>,
     pub(crate) initializer: Option<Initializer<'a>>,
@@ -193,7 +195,7 @@ pub struct Pointee {
     pub align: Option<u64>,
 }
 
-/// A constant expression.
+/// A constant expression, or an operand of an instruction.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Expr<'a> {
@@ -201,7 +203,7 @@ pub enum Expr<'a> {
     Integer(u64),
     /// A floating-point literal, decimal or as `0f` or `0d` bits.
     Float(f64),
-    /// The address of a variable or function.
+    /// A name: of a variable, a function, a label or a register.
     Symbol(&'a str),
     /// `generic(x)`.
     Call(&'a str, Box<Expr<'a>>),
@@ -217,6 +219,12 @@ pub enum Expr<'a> {
     Field(&'a str, Box<Expr<'a>>),
     /// `{ a, b, ... }`.
     List(Vec<Expr<'a>>),
+    /// `[a]`, or `[a, b, ...]` for a texture or tensor.
+    Address(Vec<Expr<'a>>),
+    /// `(a, b, ...)` in an instruction, such as the arguments of a call.
+    Group(Vec<Expr<'a>>),
+    /// `array[index]`.
+    Index(Box<[Expr<'a>; 2]>),
 }
 
 /// How a symbol is seen from other modules.
@@ -299,6 +307,11 @@ impl<'a> Block<'a> {
     /// The text, braces included.
     pub fn text(&self) -> &'a [u8] {
         &self.source[self.start..]
+    }
+
+    /// Where the text stands in the module, in bytes.
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.start..self.source.len()
     }
 }
 

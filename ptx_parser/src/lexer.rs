@@ -80,12 +80,12 @@ pub(crate) enum Token<'a> {
     #[regex(r"[a-zA-Z_$][a-zA-Z0-9_$]*|%[a-zA-Z_$][a-zA-Z0-9_$]*", ascii)]
     Name(&'a str),
 
-    #[regex(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|[0-9]+)U?", integer)]
+    #[regex(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|[0-9]+)U?", |lexer| read_integer(ascii(lexer)))]
     Integer(u64),
     /// Kept as text, because `.version 7.10` is not `7.1`.
     #[regex(r"([0-9]+\.[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+", ascii)]
     Decimal(&'a str),
-    #[regex(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}", float_bits)]
+    #[regex(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}", |lexer| read_float_bits(ascii(lexer)))]
     Float(f64),
     #[token("\"", string)]
     String(&'a [u8]),
@@ -197,8 +197,8 @@ fn ascii<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> &'a str {
     str::from_utf8(lexer.slice()).expect("the pattern matches only ASCII")
 }
 
-fn integer<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Result<u64, Invalid> {
-    let text = ascii(lexer).trim_end_matches('U');
+pub(crate) fn read_integer(text: &str) -> Result<u64, Invalid> {
+    let text = text.trim_end_matches('U');
     let parsed = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => u64::from_str_radix(&text[2..], 16),
         [b'0', b'b' | b'B', ..] => u64::from_str_radix(&text[2..], 2),
@@ -208,8 +208,8 @@ fn integer<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Result<u64, Invalid> {
     parsed.map_err(|_| Invalid("this is not an integer of at most 64 bits"))
 }
 
-fn float_bits<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Option<f64> {
-    let digits = &ascii(lexer)[2..];
+pub(crate) fn read_float_bits(text: &str) -> Option<f64> {
+    let digits = &text[2..];
     match digits.len() {
         8 => Some(f32::from_bits(u32::from_str_radix(digits, 16).ok()?).into()),
         _ => Some(f64::from_bits(u64::from_str_radix(digits, 16).ok()?)),

@@ -1,7 +1,8 @@
-//! Reads the declarations of an NVIDIA PTX module into a syntax tree.
+//! Reads an NVIDIA PTX module into a syntax tree.
 //!
 //! Function bodies, debug sections and braced initialisers are skipped and kept as [`Block`]s,
 //! so an instruction that this crate has never seen costs nothing and breaks nothing.
+//! [`Function::statements`] parses a body on request.
 //!
 //! ```
 //! let module = ptx_parser::parse(b"
@@ -17,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod ast;
+mod body;
 mod error;
 mod lexer;
 mod parser;
@@ -32,5 +34,6 @@ pub use ast::{
     Alias, Block, Directive, Expr, File, Function, Item, Linkage, Module, Pointee, Section, Space,
     Variable, Version,
 };
+pub use body::{Guard, Instruction, Statement};
 pub use error::Error;
 pub use parser::{parse, parse_header};

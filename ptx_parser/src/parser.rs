@@ -13,7 +13,7 @@ use crate::{Block, Directive, Error, Expr, Item, Module, Variable, Version};
 
 /// The most operators and open brackets in one initialiser value. Dropping or printing an
 /// expression recurses, so its depth must have a bound.
-const MAX_EXPRESSION_DEPTH: usize = 256;
+pub(crate) const MAX_EXPRESSION_DEPTH: usize = 256;
 
 pub(crate) enum Declaration<'a> {
     Version(Version),
@@ -51,7 +51,7 @@ pub fn parse_header(source: &[u8]) -> Option<Module<'_>> {
 pub(crate) fn parse_list<'a>(block: &Block<'a>) -> Result<Expr<'a>, Error> {
     ValueParser::new()
         .parse(&mut Builder::new(), checked(lexer::block_tokens(block)))
-        .map_err(|error| Locator::new(block.source).error(describe(block.source, error)))
+        .map_err(|error| Locator::new(block.source).error(describe(block.source, error, "value")))
 }
 
 fn parse_tokens<'a>(source: &'a [u8], tokens: impl Iterator<Item = Spanned<'a>>) -> Module<'a> {
@@ -81,7 +81,7 @@ fn parse_tokens<'a>(source: &'a [u8], tokens: impl Iterator<Item = Spanned<'a>>)
             }
             Ok(Declaration::Item(item)) => module.items.push(*item),
             Err(error) => {
-                module.errors.push(locator.error(describe(source, error)));
+                module.errors.push(locator.error(describe(source, error, "declaration")));
                 variables = Builder::new();
             }
         }
@@ -158,9 +158,10 @@ fn checked<'a>(
     })
 }
 
-fn describe(source: &[u8], error: ParseError<usize, Token<'_>, Fault>) -> Fault {
-    let quote = |(start, token, end): Spanned| {
-        let end = if let Token::Block(_) = token { start + 1 } else { end.min(start + 40) };
+/// `subject` is what was being read, such as "declaration".
+pub(crate) fn describe<T>(source: &[u8], error: ParseError<usize, T, Fault>, subject: &str) -> Fault {
+    let quote = |(start, _, end): (usize, T, usize)| {
+        let end = if source[start] == b'{' { start + 1 } else { end.min(start + 40) };
         format!("unexpected `{}`", source[start..end].escape_ascii())
     };
     let (offset, found, expected) = match error {
@@ -169,7 +170,7 @@ fn describe(source: &[u8], error: ParseError<usize, Token<'_>, Fault>) -> Fault 
         ParseError::ExtraToken { token } => (token.0, quote(token), vec![]),
         ParseError::UnrecognizedToken { token, expected } => (token.0, quote(token), expected),
         ParseError::UnrecognizedEof { location, expected } => {
-            (location, "the declaration ends early".into(), expected)
+            (location, format!("the {subject} ends early"), expected)
         }
     };
     if expected.is_empty() || expected.len() > 6 {

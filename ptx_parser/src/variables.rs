@@ -24,6 +24,7 @@ fn blank<'a>(space: Space) -> Variable<'a> {
         pointee: None,
         attributes: Vec::new(),
         name: "",
+        count: None,
         dimensions: Vec::new(),
         initializer: None,
     }
@@ -83,6 +84,12 @@ impl<'a> Builder<'a> {
             return Err(Fault::new(offset, format!("`{name:.200}` has no type")));
         }
         self.done.push(Variable { offset, name, ..self.shared.clone() });
+        Ok(())
+    }
+
+    pub(crate) fn count(&mut self, at: usize, count: u64) -> Result<(), Fault> {
+        let too_many = |_| Fault::new(at, format!("{count} registers are too many"));
+        self.last().count = Some(count.try_into().map_err(too_many)?);
         Ok(())
     }
 
