@@ -9,11 +9,18 @@ pub struct Module {
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) errors: Vec<Error>,
+    pub(crate) has_debug_info: bool,
 }
 
 impl Module {
     pub(crate) fn new(target: Target) -> Self {
-        Self { target, kernels: Vec::new(), variables: Vec::new(), errors: Vec::new() }
+        Self {
+            target,
+            kernels: Vec::new(),
+            variables: Vec::new(),
+            errors: Vec::new(),
+            has_debug_info: false,
+        }
     }
 
     /// What it was built for.
@@ -39,6 +46,11 @@ impl Module {
     /// One error for each kernel or declaration that could not be read, and so is missing.
     pub fn errors(&self) -> &[Error] {
         &self.errors
+    }
+
+    /// Whether it is a cubin with DWARF, which a [`Typer`](crate::types::Typer) can read.
+    pub fn has_debug_info(&self) -> bool {
+        self.has_debug_info
     }
 
     /// Lays out PTX parameters as they are when compiled for this GPU. A cubin stays as it is.

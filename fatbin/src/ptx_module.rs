@@ -67,7 +67,7 @@ fn kernel(function: &ptx::Function<'_>, mut params: Vec<Param>) -> Result<Kernel
 }
 
 /// Fails with a position in the text and a cause.
-fn param(
+pub(crate) fn param(
     function: &ptx::Function<'_>,
     param: &ptx::Variable<'_>,
 ) -> Result<Param, (usize, String)> {

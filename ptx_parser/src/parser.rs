@@ -159,7 +159,11 @@ fn checked<'a>(
 }
 
 /// `subject` is what was being read, such as "declaration".
-pub(crate) fn describe<T>(source: &[u8], error: ParseError<usize, T, Fault>, subject: &str) -> Fault {
+pub(crate) fn describe<T>(
+    source: &[u8],
+    error: ParseError<usize, T, Fault>,
+    subject: &str,
+) -> Fault {
     let quote = |(start, _, end): (usize, T, usize)| {
         let end = if source[start] == b'{' { start + 1 } else { end.min(start + 40) };
         format!("unexpected `{}`", source[start..end].escape_ascii())

@@ -16,10 +16,16 @@ fn show(statements: &[Statement<'_>]) -> String {
         Statement::Instruction(it) => {
             let guard = it.guard.map(|g| format!("{}={} ", g.predicate, !g.is_negated));
             let modifiers = it.modifiers().collect::<Vec<_>>().join(" ");
-            format!("{}{}<{modifiers}> {}", guard.unwrap_or_default(), it.opcode(), list(&it.operands))
+            format!(
+                "{}{}<{modifiers}> {}",
+                guard.unwrap_or_default(),
+                it.opcode(),
+                list(&it.operands)
+            )
         }
         Statement::Variables(all) => {
-            let each = all.iter().map(|v| format!("{} {} {:?} {:?}", v.ty, v.name, v.count, v.size()));
+            let each =
+                all.iter().map(|v| format!("{} {} {:?} {:?}", v.ty, v.name, v.count, v.size()));
             each.collect::<Vec<_>>().join(", ")
         }
         Statement::Block(inner) => format!("{{{}}}", show(inner)),
@@ -50,13 +56,22 @@ fn list(operands: &[Expr<'_>]) -> String {
 fn every_kind_of_statement_is_read() {
     for (body, expected) in [
         ("top: @!%p1 bra top;", "top:; %p1=false bra<> top"),
-        ("ld.global.L2::128B.v2.f32 {a, _}, [%rd1+-4];", "ld<global L2::128B v2 f32> {a _} [(+ %rd1 (- 4))]"),
+        (
+            "ld.global.L2::128B.v2.f32 {a, _}, [%rd1+-4];",
+            "ld<global L2::128B v2 f32> {a _} [(+ %rd1 (- 4))]",
+        ),
         ("ld .param .u32 %r1, [ p + 0x10 ];", "ld<param u32> %r1 [(+ p 16)]"),
         ("teleport.3d.b4096 %r1|p, %tid.x, 0f3F800000;", "teleport<3d b4096> (| %r1 p) %tid.x 1.0"),
-        ("mov.u32 a, 1+2*3-4<<1; mov.u64 b, t[2];", "mov<u32> a (<< (- (+ 1 (* 2 3)) 4) 1); mov<u64> b (index t 2)"),
+        (
+            "mov.u32 a, 1+2*3-4<<1; mov.u64 b, t[2];",
+            "mov<u32> a (<< (- (+ 1 (* 2 3)) 4) 1); mov<u64> b (index t 2)",
+        ),
         ("call.uni (r), f, (a, b); call g, ();", "call<uni> <r> f <a b>; call<> g <>"),
         ("tex.2d.v4.f32.f32 {a}, [t, {x, y}];", "tex<2d v4 f32 f32> {a} [t {x y}]"),
-        (".reg .b32 %r<9>, t; .local .align 4 .b8 d[12];", "b32 %r Some(9) Some(4), b32 t None Some(4); b8 d None Some(12)"),
+        (
+            ".reg .b32 %r<9>, t; .local .align 4 .b8 d[12];",
+            "b32 %r Some(9) Some(4), b32 t None Some(4); b8 d None Some(12)",
+        ),
         ("{ .reg.pred p; { ret; } } // }\n/* ; */ exit;", "{pred p None None; {ret<> }}; exit<> "),
         (".loc 1 20 3, function_name $s+4, inlined_at 1 9 2\nret;", "1:20:3; ret<> "),
         ("p: .callprototype (.param .b32 _) _ (); .pragma \"a;\";", "p:; .callprototype; .pragma"),

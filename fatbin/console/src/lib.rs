@@ -7,8 +7,10 @@ mod field;
 mod filter;
 mod table;
 pub mod text;
+mod types;
 
 pub use console::{Console, print_completions};
-pub use field::{FieldJson, type_name};
+pub use field::{FieldJson, accessed_as, type_name};
 pub use filter::KernelFilter;
 pub use table::{Column, Table};
+pub use types::{TypesOption, UserTypes};

@@ -57,6 +57,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
         return Ok(module);
     };
     let cubin = Cubin::new(&elf, table)?;
+    module.has_debug_info = cubin.has_debug_info;
     let (symbols, size) = (elf.data(table)?, Sym::size(elf.context.container));
     let symbols = Symtab::parse(symbols, 0, symbols.len() / size, elf.context)
         .map_err(|error| Error::malformed(format!("the symbol table is damaged: {error}")))?;
@@ -66,6 +67,18 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
         }
     }
     Ok(module)
+}
+
+/// The PTX that `-G` and `-lineinfo` leave in a cubin. A linked cubin has a text for each object.
+pub(crate) fn embedded_ptx<'a>(elf: &Elf<'a>) -> impl Iterator<Item = Vec<u8>> {
+    let sections = elf.sections.iter().filter(|s| elf.name_starts_with(s, b".nv_debug_ptx_txt"));
+    // Sections may share their bytes, which must not multiply the work.
+    let mut room = elf.bytes.len();
+    sections.filter_map(move |section| {
+        let lines = elf.data(section).ok()?;
+        room = room.checked_sub(lines.len())?;
+        Some(lines.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect())
+    })
 }
 
 /// The tables that describe a cubin's symbols.
@@ -80,6 +93,7 @@ struct Cubin<'a> {
     /// By symbol number.
     registers: HashMap<u32, u32>,
     stack: HashMap<u32, u32>,
+    has_debug_info: bool,
 }
 
 impl<'a> Cubin<'a> {
@@ -92,6 +106,7 @@ impl<'a> Cubin<'a> {
             shared: HashMap::new(),
             registers: HashMap::new(),
             stack: HashMap::new(),
+            has_debug_info: false,
         };
         for section in &elf.sections {
             if section.sh_type == SHT_CUDA_INFO {
@@ -102,6 +117,8 @@ impl<'a> Cubin<'a> {
                 cubin.large_indices = elf.data(section)?.as_chunks().0;
             } else if elf.name_starts_with(section, b".nv.shared.") {
                 cubin.shared.insert(&elf.name(section)?[b".nv.shared.".len()..], section);
+            } else if elf.name_starts_with(section, b".debug_info\0") {
+                cubin.has_debug_info = true;
             }
         }
         if let Some(section) = elf.find(".nv.info") {

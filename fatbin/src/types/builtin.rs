@@ -82,6 +82,27 @@ fn vector(name: &str, is_for_windows: bool, source: Source) -> Option<Type> {
     Some(uniform(name, element, axes, stated_align.unwrap_or(natural_align), source))
 }
 
+/// The array or complex number that a library's `template` makes of its arguments.
+pub(super) fn instance(
+    name: &str,
+    template: &str,
+    arguments: impl FnOnce() -> Option<(Type, Option<u32>)>,
+    source: Source,
+) -> Option<Type> {
+    let is_array = match (template.split_once("::")?.0, template.rsplit_once("::")?.1) {
+        ("std" | "cuda", "array") => true,
+        _ if template == "at::detail::Array" => true,
+        ("std" | "cuda" | "thrust" | "c10" | "cutlass", "complex") => false,
+        _ => return None,
+    };
+    let (element, count) = arguments()?;
+    if is_array {
+        Type::array(name, element, count.filter(|&count| count > 0)?)
+    } else {
+        complex(name, element, source)
+    }
+}
+
 /// A complex number. Libraries differ in how they align it.
 pub(super) fn complex(name: &str, part: Type, source: Source) -> Option<Type> {
     let Shape::Scalar(scalar) = part.shape() else { return None };

@@ -1,34 +1,41 @@
 //! Types from a demangled parameter list.
 
 use super::demangle::{Declaration, split};
-use super::{Field, Source, Type, builtin};
+use super::{Field, Source, Type, builtin, numba};
 use crate::Kernel;
 use crate::limits::MAX_TYPE_DEPTH;
 
 /// Gives each parameter the type that the name spells, where it fits.
 pub(super) fn apply(declaration: &Declaration, kernel: &Kernel, params: &mut [Field]) {
-    let Some(ranges) = declaration.params.as_ref().filter(|list| list.len() == params.len()) else {
-        return;
-    };
-    let reader = Reader { is_for_windows: kernel.is_for_windows };
-    for (param, range) in params.iter_mut().zip(ranges) {
-        let ty = reader.read(&declaration.text[range.clone()], 0);
-        match (ty.size(), param.ty.take()) {
-            (Some(size), _) if size == param.size => param.set_type(ty, Source::Mangling),
-            (Some(_), declared) => param.ty = declared,
-            // An enum or a dependent name has the shape that PTX gave it.
-            (None, Some(declared)) => param.set_type(declared.renamed(ty.name()), Source::Mangling),
-            (None, None) => param.set_type(ty, Source::Mangling),
-        }
+    let Some(ranges) = &declaration.params else { return };
+    let reader = Reader { is_for_windows: kernel.is_for_windows, declared: &|_| None };
+    let spelled = ranges.iter().map(|range| &declaration.text[range.clone()]);
+    if numba::is_kernel(declaration) {
+        numba::apply(spelled, &reader, params);
+    } else if ranges.len() == params.len() {
+        params.iter_mut().zip(spelled).for_each(|(param, text)| fit(param, reader.read(text, 0)));
     }
 }
 
-struct Reader {
-    is_for_windows: bool,
+pub(super) fn fit(param: &mut Field, ty: Type) {
+    match (ty.size(), param.ty.take()) {
+        (Some(size), _) if size == param.size => param.set_type(ty, Source::Mangling),
+        (Some(_), declared) => param.ty = declared,
+        // An enum or a dependent name has the shape that PTX gave it.
+        (None, Some(declared)) => param.set_type(declared.renamed(ty.name()), Source::Mangling),
+        (None, None) => param.set_type(ty, Source::Mangling),
+    }
 }
 
-impl Reader {
-    fn read(&self, text: &str, depth: usize) -> Type {
+/// Makes types of their names.
+pub(super) struct Reader<'a> {
+    pub(super) is_for_windows: bool,
+    /// Knows types that are not built in.
+    pub(super) declared: &'a dyn Fn(&str) -> Option<Type>,
+}
+
+impl Reader<'_> {
+    pub(super) fn read(&self, text: &str, depth: usize) -> Type {
         let bare = unqualified(text);
         let known = if depth > MAX_TYPE_DEPTH {
             None
@@ -45,31 +52,22 @@ impl Reader {
         } else {
             builtin::by_name(bare, self.is_for_windows, Source::Mangling)
         };
-        known.unwrap_or_else(|| Type::opaque(text))
+        known.or_else(|| (self.declared)(bare)).unwrap_or_else(|| Type::opaque(text))
     }
 
     fn template(&self, text: &str, depth: usize) -> Option<Type> {
         let open = text.find('<')?;
-        let (library, template) =
-            (text[..open].split_once("::")?.0, text[..open].rsplit_once("::")?.1);
-        let is_known = match template {
-            "array" => ["std", "cuda"].contains(&library),
-            "Array" => &text[..open] == "at::detail::Array",
-            "complex" => ["std", "cuda", "thrust", "c10", "cutlass"].contains(&library),
-            _ => false,
+        let arguments = || {
+            let arguments = split(text, open + 1..text.len() - 1);
+            let argument = |index: usize| Some(text[arguments.get(index)?.clone()].trim());
+            let count = argument(1).and_then(|count| count.rsplit(')').next()?.parse().ok());
+            Some((self.read(argument(0)?, depth), count))
         };
-        let arguments = is_known.then(|| split(text, open + 1..text.len() - 1))?;
-        let argument = |index: usize| Some(text[arguments.get(index)?.clone()].trim());
-        let element = self.read(argument(0)?, depth);
-        if template == "complex" {
-            return builtin::complex(text, element, Source::Mangling);
-        }
-        let count = argument(1)?.rsplit(')').next()?.parse().ok().filter(|&count| count > 0)?;
-        Type::array(text, element, count)
+        builtin::instance(text, &text[..open], arguments, Source::Mangling)
     }
 }
 
-fn unqualified(mut text: &str) -> &str {
+pub(super) fn unqualified(mut text: &str) -> &str {
     let qualifiers = [" const", " volatile", " restrict", " __restrict__"];
     while let Some(rest) = qualifiers.iter().find_map(|word| text.strip_suffix(word)) {
         text = rest;

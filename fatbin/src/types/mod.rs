@@ -2,17 +2,30 @@
 //!
 //! Layouts are exact, but types are recovered, so each says where it came from. A type that does
 //! not fit the layout is dropped. Recovery may get better from release to release.
+//!
+//! [`Kernel::describe`] needs only a name and a layout. A [`Typer`] also draws on the code and on
+//! the user's [`Declarations`].
 
 mod builtin;
 mod demangle;
+#[cfg(feature = "dwarf")]
+mod dwarf;
+mod guess;
 mod mangled;
 mod model;
+mod numba;
 mod scalar;
+mod spelling;
+mod typer;
+mod usage;
+mod user;
 mod value;
 
 pub use demangle::demangle;
 pub use model::{Field, Shape, Source, Type};
 pub use scalar::Scalar;
+pub use typer::Typer;
+pub use user::{Declarations, Misfit};
 pub use value::Value;
 
 use std::ops::Range;
@@ -28,6 +41,11 @@ pub struct Description {
     pub demangled: Option<String>,
     /// One field for each parameter.
     pub params: Vec<Field>,
+    /// A guess at the elements of every buffer that the kernel is given, for the pointers that
+    /// lie hidden in opaque parameters.
+    pub guessed_element: Option<Type>,
+    /// The user's declarations that were dropped because they do not fit this kernel.
+    pub misfits: Vec<Misfit>,
     function: Range<usize>,
 }
 
@@ -36,18 +54,23 @@ impl Description {
     pub fn function(&self) -> Option<&str> {
         self.demangled.as_ref()?.get(self.function.clone())
     }
+
+    /// Starts from what the name says, and what `params` says of the kernel's parameters.
+    fn of_name(kernel: &Kernel, mut params: Vec<Field>) -> Self {
+        let declaration = demangle::declaration(kernel.name());
+        if let Some(declaration) = &declaration {
+            mangled::apply(declaration, kernel, &mut params);
+        }
+        let function = declaration.as_ref().map_or(0..0, demangle::Declaration::function);
+        let demangled = declaration.map(|declaration| declaration.text);
+        Self { demangled, params, guessed_element: None, misfits: Vec::new(), function }
+    }
 }
 
 impl Kernel {
     /// The kernel's name and parameter types, from its mangled name and its PTX declaration.
     pub fn describe(&self) -> Description {
-        let declaration = demangle::declaration(self.name());
-        let mut params: Vec<Field> = self.signature.params.iter().map(declared).collect();
-        if let Some(declaration) = &declaration {
-            mangled::apply(declaration, self, &mut params);
-        }
-        let function = declaration.as_ref().map_or(0..0, demangle::Declaration::function);
-        Description { demangled: declaration.map(|declaration| declaration.text), params, function }
+        Typer::default().describe(self)
     }
 }
 

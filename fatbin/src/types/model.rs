@@ -3,12 +3,20 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Scalar;
+use super::{Scalar, spelling};
+use crate::limits::MAX_TYPE_DEPTH;
 
 /// The size of a device pointer. No driver that is still in use runs 32-bit code.
 pub(super) const POINTER_SIZE: u32 = 8;
 
+/// Types share their parts, so a few lines can describe more members than could ever be printed.
+/// This is two for each byte of the largest parameter list.
+const MAX_WEIGHT: u64 = 1 << 17;
+
 /// A C++ type. It is cheap to clone.
+///
+/// It can be walked by recursion: one that lies deeper than
+/// [`MAX_TYPE_DEPTH`](crate::limits::MAX_TYPE_DEPTH), or has absurdly many members, is opaque.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Type(Arc<Definition>);
 
@@ -18,6 +26,9 @@ struct Definition {
     size: Option<u32>,
     align: Option<u32>,
     shape: Shape,
+    depth: usize,
+    /// What it costs to visit every member and element. Pointers are not followed.
+    weight: u64,
 }
 
 /// How the bytes of a [`Type`] are to be read.
@@ -81,7 +92,16 @@ impl Type {
         align: Option<u32>,
         shape: Shape,
     ) -> Self {
-        Self(Arc::new(Definition { name: name.into(), size: Some(size), align, shape }))
+        let name = name.into();
+        let (depth, weight, shape) = match shape.extent() {
+            (depth, weight) if depth <= MAX_TYPE_DEPTH && weight <= MAX_WEIGHT => {
+                (depth, weight, shape)
+            }
+            _ if matches!(shape, Shape::Pointer(_)) => (0, 0, Shape::Pointer(None)),
+            _ => (0, 0, Shape::Opaque),
+        };
+        let weight = weight + 1 + text_weight(&name);
+        Self(Arc::new(Definition { name, size: Some(size), align, shape, depth, weight }))
     }
 
     pub(crate) fn opaque(name: impl Into<String>) -> Self {
@@ -90,6 +110,8 @@ impl Type {
             size: None,
             align: None,
             shape: Shape::Opaque,
+            depth: 0,
+            weight: 1,
         }))
     }
 
@@ -102,13 +124,47 @@ impl Type {
     }
 
     pub(crate) fn pointer_to(element: Option<Type>) -> Self {
-        Self::pointer(format!("{}*", element.as_ref().map_or("void", Type::name)), element)
+        Self::pointer(spelling::pointer(element.as_ref().map_or("void", Type::name), "*"), element)
     }
 
     /// `None` if the element's size is unknown, or the array's is absurd.
     pub(crate) fn array(name: impl Into<String>, element: Type, count: u32) -> Option<Self> {
         let size = element.size()?.checked_mul(count)?;
         Some(Self::new(name, size, element.align(), Shape::Array(element, count)))
+    }
+
+    /// An array as C spells it.
+    pub(crate) fn array_of(element: Type, count: u32) -> Option<Self> {
+        Self::array(spelling::array(element.name(), count), element, count)
+    }
+
+    /// The same name and size, with the bytes read another way.
+    pub(crate) fn reshaped(&self, size: u32, shape: Shape) -> Self {
+        Self::new(self.name(), size, self.align(), shape)
+    }
+
+    /// What a pointer to it has as its element type: nothing, for `void` and for a function.
+    pub(crate) fn into_element(self) -> Option<Self> {
+        let is_data = self.size().is_some() || self.name() != "void" && !self.name().ends_with(')');
+        is_data.then_some(self)
+    }
+
+    /// Tells apart types that are not clones of one another.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// What it costs to copy it under another name.
+    pub(crate) fn breadth(&self) -> usize {
+        let names: usize = match self.shape() {
+            Shape::Record(fields) => fields
+                .iter()
+                .map(|f| size_of::<Field>() + f.name.as_ref().map_or(0, String::len))
+                .sum(),
+            Shape::Enum(_, values) => values.iter().map(|v| size_of_val(v) + v.0.len()).sum(),
+            _ => 0,
+        };
+        size_of::<Definition>() + self.name().len() + names
     }
 
     /// The same type as another name spells it.
@@ -138,6 +194,28 @@ impl Type {
     pub fn shape(&self) -> &Shape {
         &self.0.shape
     }
+}
+
+impl Shape {
+    /// The depth and the weight of what lies inside.
+    fn extent(&self) -> (usize, u64) {
+        match self {
+            Self::Pointer(Some(element)) => (element.0.depth + 1, 0),
+            Self::Array(element, count) => {
+                (element.0.depth + 1, element.0.weight * u64::from((*count).max(1)))
+            }
+            Self::Record(fields) => fields.iter().fold((0, 0), |(depth, weight), field| {
+                let inner = field.ty.as_ref().map_or((0, 1), |ty| (ty.0.depth, ty.0.weight));
+                let name = field.name.as_deref().map_or(0, text_weight);
+                (depth.max(inner.0 + 1), weight + inner.1 + name)
+            }),
+            _ => (0, 0),
+        }
+    }
+}
+
+fn text_weight(text: &str) -> u64 {
+    text.len() as u64 / 64
 }
 
 impl From<Scalar> for Type {
@@ -173,6 +251,14 @@ impl Field {
     pub(crate) fn member(name: &str, offset: u32, ty: Type, source: Source) -> Self {
         let field = Self::untyped(offset, ty.size().unwrap_or(0));
         Self { name: Some(name.into()), ..field }.with_type(ty, source)
+    }
+
+    /// Makes it a bit-field that starts `first` bits into its parent. `None` if no type holds it.
+    pub(crate) fn with_bits(self, first: u64, width: u64) -> Option<Self> {
+        let start = (first % 8) as u32;
+        let end = start + u32::try_from(width).ok().filter(|width| (1..=128).contains(width))?;
+        let (offset, size) = (u32::try_from(first / 8).ok()?, end.div_ceil(8));
+        Some(Self { offset, size, align: None, bits: Some(start..end), ..self })
     }
 
     pub(crate) fn with_type(mut self, ty: Type, source: Source) -> Self {

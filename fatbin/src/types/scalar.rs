@@ -88,6 +88,21 @@ impl Scalar {
         matches!(self, Char | I8 | I16 | I32 | I64 | I128)
     }
 
+    pub(crate) fn integer(size: u32, is_signed: bool) -> Option<Self> {
+        Self::of_size(
+            size,
+            if is_signed { [I8, I16, I32, I64, I128] } else { [U8, U16, U32, U64, U128] },
+        )
+    }
+
+    pub(crate) fn bits(size: u32) -> Option<Self> {
+        Self::of_size(size, [B8, B16, B32, B64, B128])
+    }
+
+    fn of_size(size: u32, family: [Self; 5]) -> Option<Self> {
+        family.into_iter().find(|scalar| scalar.size() == size)
+    }
+
     pub(crate) fn is_bits(self) -> bool {
         matches!(self, B8 | B16 | B32 | B64 | B128)
     }

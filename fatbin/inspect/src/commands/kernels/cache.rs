@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use fatbin::types::Description;
+use fatbin::types::{Description, Field, Misfit, Typer};
 use fatbin::{Kernel, Signature};
 use fatbin_console::{FieldJson, KernelFilter};
 use serde::Serialize;
+
+use super::signature;
 
 /// The forms of a kernel lie close together in a file, so the cache can start afresh at this size.
 const CAPACITY: usize = 16 << 20;
@@ -15,8 +17,9 @@ const CAPACITY: usize = 16 << 20;
 pub struct Rendered {
     /// JSON fields, or a signature for people.
     pub text: String,
-    /// How many parameters have a type.
-    pub typed: usize,
+    /// How much is known of the parameters. More is better.
+    pub detail: usize,
+    pub misfits: Vec<Misfit>,
 }
 
 #[derive(Serialize)]
@@ -27,9 +30,20 @@ struct Fields<'a> {
     params: Vec<FieldJson<'a>>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Style {
+    Json,
+    /// A signature on one line.
+    Line,
+    /// The same, with a line for each field below it.
+    Fields,
+}
+
 pub struct Cache {
     filter: Option<KernelFilter>,
-    pub is_json: bool,
+    /// It knows no code, so a name and a signature settle what it says.
+    typer: Typer,
+    style: Style,
     known: Mutex<Known>,
 }
 
@@ -43,8 +57,12 @@ struct Known {
 }
 
 impl Cache {
-    pub fn new(filter: Option<KernelFilter>, is_json: bool) -> Self {
-        Self { filter, is_json, known: Mutex::default() }
+    pub fn new(filter: Option<KernelFilter>, typer: Typer, style: Style) -> Self {
+        Self { filter, typer, style, known: Mutex::default() }
+    }
+
+    pub fn typer(&self) -> Typer {
+        self.typer.clone()
     }
 
     /// `None` if the kernel does not match the filter.
@@ -53,7 +71,7 @@ impl Cache {
         if let Some(rendered) = lock().get(kernel) {
             return rendered;
         }
-        let description = kernel.describe();
+        let description = self.typer.describe(kernel);
         let demangled = description.demangled.as_deref();
         let is_wanted =
             self.filter.as_ref().is_none_or(|f| f.matches_either(kernel.name(), demangled));
@@ -62,18 +80,29 @@ impl Cache {
         rendered
     }
 
-    fn format(&self, kernel: &Kernel, description: &Description) -> Rendered {
-        let typed = description.params.iter().filter(|param| param.ty.is_some()).count();
-        if !self.is_json {
-            return Rendered { text: super::table::signature(kernel, description), typed };
+    /// The same with a typer that knows the kernel's code, whose result holds for no other entry.
+    pub fn render_with(&self, kernel: &Kernel, typer: &Typer) -> Option<Arc<Rendered>> {
+        if self.filter.is_some() {
+            self.render(kernel)?;
         }
-        let fields = Fields {
-            name: kernel.name(),
-            demangled: description.demangled.as_deref(),
-            param_size: kernel.signature().size(),
-            params: description.params.iter().map(FieldJson::from).collect(),
+        Some(Arc::new(self.format(kernel, &typer.describe(kernel))))
+    }
+
+    fn format(&self, kernel: &Kernel, description: &Description) -> Rendered {
+        let text = match self.style {
+            Style::Json => super::object_body(&Fields {
+                name: kernel.name(),
+                demangled: description.demangled.as_deref(),
+                param_size: kernel.signature().size(),
+                params: description.params.iter().map(FieldJson::from).collect(),
+            }),
+            Style::Line => signature::line(kernel, description),
+            Style::Fields => signature::with_fields(kernel, description),
         };
-        Rendered { text: super::object_body(&fields), typed }
+        let known =
+            |param: &Field| usize::from(param.ty.is_some()) + usize::from(param.name.is_some());
+        let detail = description.params.iter().map(known).sum();
+        Rendered { text, detail, misfits: description.misfits.clone() }
     }
 }
 

@@ -1,18 +1,22 @@
 //! `kernels`: a row for each kernel of each entry.
 
 mod cache;
+mod neighbors;
+mod signature;
 mod table;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use fatbin::{Decoder, Gpu, Kernel, Module};
-use fatbin_console::{Console, KernelFilter};
+use fatbin::types::Typer;
+use fatbin::{Decoder, Gpu, Kernel, Kind, Module};
+use fatbin_console::{Console, KernelFilter, TypesOption};
 use serde::Serialize;
 
 use crate::input::Paths;
 use crate::select::{Filter, Found, require_match};
-use cache::{Cache, Rendered};
+use cache::{Cache, Rendered, Style};
+use neighbors::Neighbors;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +30,11 @@ pub struct Args {
     /// Only the entry that this GPU would load from each container, with PTX laid out for it
     #[arg(long, value_name = "A")]
     gpu: Option<Gpu>,
+    #[command(flatten)]
+    types: TypesOption,
+    /// Show the fields of structs, and read PTX bodies to recover those that nothing declares
+    #[arg(long)]
+    fields: bool,
 }
 
 /// The fields of a row that change with the architecture.
@@ -49,15 +58,31 @@ struct Decoded {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let cache = Cache::new(args.kernel.clone(), console.is_json());
+    let types = args.types.load()?;
+    let style = match (console.is_json(), args.fields) {
+        (true, _) => Style::Json,
+        (false, true) => Style::Fields,
+        (false, false) => Style::Line,
+    };
+    let cache = Cache::new(args.kernel.clone(), types.typer(), style);
     let mut has_match = false;
     args.paths.for_each(console, |input| {
         let mut table = table::Folded::default();
-        let work = |found: &Found<'_>, decoder: &mut Decoder| decode(args, &cache, found, decoder);
+        let neighbors = Neighbors::default();
+        let work = |found: &Found<'_>, decoder: &mut Decoder| {
+            let mut decoded = decode(args, &cache, &neighbors, found, decoder)?;
+            if console.is_json() {
+                decoded.json = json_rows(found, &decoded);
+            }
+            Ok(decoded)
+        };
         args.filter.decode(input, console, args.gpu, work, |found, decoded| {
             let Some(module) = &decoded.module else { return Ok(()) };
             module.errors().iter().for_each(|error| input.error(console, error));
             has_match |= decoded.rendered.iter().any(Option::is_some);
+            for (kernel, rendered) in decoded.matches() {
+                types.report(console, kernel.name(), &rendered.misfits);
+            }
             if console.is_json() {
                 return Ok(console.write(&decoded.json)?);
             }
@@ -73,22 +98,29 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
 fn decode(
     args: &Args,
     cache: &Cache,
+    neighbors: &Neighbors,
     found: &Found<'_>,
     decoder: &mut Decoder,
 ) -> fatbin::Result<Decoded> {
     if !found.has_module() {
         return Ok(Decoded::default());
     }
-    let mut module = decoder.module(&found.entry)?;
+    let code = decoder.data(&found.entry)?;
+    let mut module = found.entry.parse(code)?;
     if let Some(gpu) = args.gpu {
         module = module.for_gpu(gpu);
     }
-    let rendered = module.kernels().iter().map(|kernel| cache.render(kernel)).collect();
-    let mut decoded = Decoded { module: Some(module), rendered, json: Vec::new() };
-    if cache.is_json {
-        decoded.json = json_rows(found, &decoded);
-    }
-    Ok(decoded)
+    let typer: Option<Typer> = match found.entry.kind() {
+        _ if !args.fields => module.has_debug_info().then(|| cache.typer().with_debug_info(code)),
+        Kind::Elf => Some(neighbors.typer(&found.container, cache.typer()).with_code(code)),
+        _ => Some(neighbors.typer(&found.container, cache.typer())),
+    };
+    let render = |kernel| match &typer {
+        Some(typer) => cache.render_with(kernel, typer),
+        None => cache.render(kernel),
+    };
+    let rendered = module.kernels().iter().map(render).collect();
+    Ok(Decoded { module: Some(module), rendered, json: Vec::new() })
 }
 
 /// Joins three objects into each row, so that the long middle one is serialised once for all

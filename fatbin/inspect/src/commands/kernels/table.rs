@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
-use fatbin::types::{Description, Field};
 use fatbin::{Entry, Kernel, Kind, Target};
 use fatbin_console::Column::{Number, Text};
 use fatbin_console::{Console, Table};
@@ -40,8 +39,8 @@ impl Folded {
             });
         }
         let row = &mut self.rows[index];
-        // PTX knows types that the cubin beside it does not.
-        if signature.typed > row.signature.typed {
+        // PTX may know more than the cubin beside it, and a `-G` cubin more than its PTX.
+        if signature.detail > row.signature.detail {
             row.signature = signature.clone();
         }
         row.targets.extend(entry.target().map(|target| (entry.kind(), target)));
@@ -100,21 +99,5 @@ impl Folded {
             }
         }
         Ok(table.finish()?)
-    }
-}
-
-/// Such as `saxpy(int @0, float @4, float* @8)`.
-pub fn signature(kernel: &Kernel, description: &Description) -> String {
-    let params: Vec<String> = description.params.iter().map(declaration).collect();
-    let line =
-        format!("{}({})", description.function().unwrap_or(kernel.name()), params.join(", "));
-    fatbin_console::text::printable(&line).into()
-}
-
-fn declaration(field: &Field) -> String {
-    let ty = fatbin_console::type_name(field);
-    match &field.name {
-        Some(name) => format!("{ty} {name} @{}", field.offset),
-        None => format!("{ty} @{}", field.offset),
     }
 }

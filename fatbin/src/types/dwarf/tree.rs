@@ -1,0 +1,171 @@
+//! The DWARF entries that describe types and functions, read once into a form that is quick to
+//! follow. Reading stops at damage, and keeps what came before.
+
+use std::collections::HashMap;
+
+use gimli::{AttributeValue as Value, EndianSlice, LittleEndian, constants as dw};
+
+use crate::elf::{self, Elf};
+
+type Slice<'a> = EndianSlice<'a, LittleEndian>;
+
+/// Units may share one table of abbreviations, which is read anew for each. These bound the
+/// product; a real table has under a kilobyte.
+const MAX_UNITS: usize = 4096;
+const MAX_ABBREVIATIONS_SIZE: usize = 32 << 10;
+
+/// An entry's position in `.debug_info`.
+pub(super) type Id = usize;
+
+#[derive(Default)]
+pub(super) struct Tree<'a> {
+    entries: HashMap<Id, Entry<'a>>,
+    /// By symbol name.
+    pub(super) functions: HashMap<&'a [u8], Id>,
+}
+
+#[derive(Default)]
+pub(super) struct Entry<'a> {
+    pub(super) tag: u16,
+    pub(super) name: Option<&'a [u8]>,
+    symbol: Option<&'a [u8]>,
+    pub(super) ty: Option<Id>,
+    pub(super) children: Vec<Id>,
+    pub(super) size: Option<u32>,
+    pub(super) encoding: u8,
+    /// A member's offset, an enumerator's value or an array's length.
+    pub(super) number: Option<i128>,
+    pub(super) bit_size: Option<u32>,
+    /// As DWARF 2 counts it: from the top of the storage unit.
+    pub(super) bit_offset: Option<i64>,
+    /// As DWARF 4 counts it: from the start of the struct.
+    pub(super) data_bit_offset: Option<u32>,
+    pub(super) is_declaration: bool,
+}
+
+impl<'a> Tree<'a> {
+    pub(super) fn read(elf: &Elf<'a>) -> Option<Self> {
+        let section = |name| elf.data(elf.find(name)?).ok();
+        let (info, abbreviations) = (section(".debug_info")?, section(".debug_abbrev")?);
+        let strings = section(".debug_str").unwrap_or_default();
+        let mut reader = Reader { tree: Self::default(), strings, budget: 4 * info.len() };
+        let units = gimli::DebugInfo::new(info, LittleEndian).units();
+        for unit in units.map_while(Result::ok).take(MAX_UNITS) {
+            reader.unit(&unit, abbreviations);
+        }
+        Some(reader.tree)
+    }
+
+    pub(super) fn get(&self, id: Id) -> Option<&Entry<'a>> {
+        self.entries.get(&id)
+    }
+
+    pub(super) fn children(&self, parent: &Entry<'a>) -> impl Iterator<Item = &Entry<'a>> {
+        parent.children.iter().filter_map(|&id| self.get(id))
+    }
+}
+
+struct Reader<'a> {
+    tree: Tree<'a>,
+    strings: &'a [u8],
+    /// The attributes that may still be read. Some take no bytes, so the size does not bound them.
+    budget: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn unit(&mut self, unit: &gimli::UnitHeader<Slice<'a>>, abbreviations: &'a [u8]) -> Option<()> {
+        let table = abbreviations.get(unit.debug_abbrev_offset().0..)?;
+        let table = &table[..table.len().min(MAX_ABBREVIATIONS_SIZE)];
+        let table = gimli::DebugAbbrev::new(table, LittleEndian);
+        let table = table.abbreviations(gimli::DebugAbbrevOffset(0)).ok()?;
+        let mut input = unit.entries_raw(&table, None).ok()?;
+        let mut parents: Vec<Id> = Vec::new();
+        while !input.is_empty() {
+            let id = unit.offset().0 + input.next_offset().0;
+            let Some(abbreviation) = input.read_abbreviation().ok()? else {
+                parents.pop();
+                continue;
+            };
+            self.budget = self.budget.checked_sub(abbreviation.attributes().len())?;
+            let mut entry = Entry { tag: abbreviation.tag().0, ..Entry::default() };
+            for &specification in abbreviation.attributes() {
+                self.attribute(&mut entry, &input.read_attribute(specification).ok()?, unit);
+            }
+            self.keep(id, entry, parents.last());
+            parents.extend(abbreviation.has_children().then_some(id));
+        }
+        Some(())
+    }
+
+    fn keep(&mut self, id: Id, entry: Entry<'a>, parent: Option<&Id>) {
+        match gimli::DwTag(entry.tag) {
+            // These, and the parameters inside them, are most of a real file.
+            dw::DW_TAG_variable | dw::DW_TAG_lexical_block | dw::DW_TAG_inlined_subroutine => {
+                return;
+            }
+            dw::DW_TAG_subprogram if !entry.is_declaration => {
+                self.tree.functions.extend(entry.symbol.or(entry.name).map(|name| (name, id)));
+            }
+            _ => {}
+        }
+        match parent.map(|parent| self.tree.entries.get_mut(parent)) {
+            Some(Some(parent)) => parent.children.push(id),
+            Some(None) if entry.tag == dw::DW_TAG_formal_parameter.0 => return,
+            _ => {}
+        }
+        self.tree.entries.insert(id, entry);
+    }
+
+    fn attribute(
+        &self,
+        entry: &mut Entry<'a>,
+        attribute: &gimli::Attribute<Slice<'a>>,
+        unit: &gimli::UnitHeader<Slice<'a>>,
+    ) {
+        let small = || u32::try_from(attribute.udata_value()?).ok();
+        let text = || match attribute.value() {
+            Value::String(text) => Some(text.slice()),
+            Value::DebugStrRef(offset) => elf::string(self.strings, offset.0).ok(),
+            _ => None,
+        };
+        let number = || match attribute.raw_value() {
+            Value::Sdata(value) => Some(i128::from(value)),
+            _ => attribute.udata_value().map(i128::from),
+        };
+        match attribute.name() {
+            dw::DW_AT_name => entry.name = text(),
+            dw::DW_AT_linkage_name | dw::DW_AT_MIPS_linkage_name => entry.symbol = text(),
+            dw::DW_AT_type => {
+                entry.ty = match attribute.value() {
+                    Value::UnitRef(offset) => unit.offset().0.checked_add(offset.0),
+                    Value::DebugInfoRef(offset) => Some(offset.0),
+                    // No entry stands here, so the type is unknown and not `void`.
+                    _ => Some(Id::MAX),
+                }
+            }
+            dw::DW_AT_byte_size => entry.size = small(),
+            dw::DW_AT_encoding => entry.encoding = attribute.u8_value().unwrap_or(0),
+            dw::DW_AT_const_value | dw::DW_AT_count => entry.number = number(),
+            dw::DW_AT_upper_bound => entry.number = number().map(|last| last + 1),
+            dw::DW_AT_data_member_location => {
+                // A virtual base has a longer expression, and no fixed offset.
+                entry.number = number().or_else(|| constant_offset(attribute, unit)).or(Some(-1));
+            }
+            dw::DW_AT_bit_size => entry.bit_size = small(),
+            dw::DW_AT_bit_offset => entry.bit_offset = number().map(|bits| bits as i64),
+            dw::DW_AT_data_bit_offset => entry.data_bit_offset = small(),
+            dw::DW_AT_declaration => entry.is_declaration = true,
+            _ => {}
+        }
+    }
+}
+
+fn constant_offset(
+    attribute: &gimli::Attribute<Slice<'_>>,
+    unit: &gimli::UnitHeader<Slice<'_>>,
+) -> Option<i128> {
+    match attribute.exprloc_value()?.operations(unit.encoding()).next().ok()?? {
+        gimli::Operation::PlusConstant { value } => Some(value.into()),
+        _ => None,
+    }
+}

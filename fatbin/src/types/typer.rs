@@ -1,0 +1,105 @@
+//! Puts the sources of types together.
+
+use std::sync::Arc;
+
+use super::usage::Bodies;
+use super::{Declarations, Description, declared, guess};
+use crate::elf::Elf;
+use crate::{Container, Decoder, Kernel, Kind};
+
+/// Describes kernels from all the sources that it is given. It is cheap to clone.
+///
+/// Code that cannot be read gives no types and no error; [`Module::errors`](crate::Module::errors)
+/// is where damage is reported.
+///
+/// ```
+/// use fatbin::types::{Shape, Typer};
+///
+/// # let bytes = fatbin_fixtures::read("types/typed.fatbin");
+/// let container = fatbin::scan(&bytes).next().unwrap()?;
+/// let cubin = container.entry_for("sm_80".parse()?)?.unwrap();
+/// let typer = Typer::new(None).with_code(&cubin.data()?).with_ptx_in(&container);
+///
+/// let description = typer.describe(cubin.module()?.kernel("_Z6params6Params").unwrap());
+/// let Shape::Record(fields) = description.params[0].shape() else { panic!() };
+/// assert_eq!((fields[2].offset, fields[2].ty.as_ref().unwrap().name()), (8, "float*"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Typer {
+    declarations: Option<Declarations>,
+    #[cfg(feature = "dwarf")]
+    debug_info: Vec<Arc<super::dwarf::DebugInfo>>,
+    bodies: Vec<Arc<Bodies>>,
+}
+
+impl Typer {
+    /// A typer that knows the user's declarations, if there are any, and no code.
+    pub fn new(declarations: Option<&Declarations>) -> Self {
+        Self { declarations: declarations.cloned(), ..Self::default() }
+    }
+
+    /// Adds a PTX text, or a cubin with its DWARF and the PTX that is embedded in it. Where several
+    /// define a kernel, the first counts. A PTX body is read when its kernel is first described.
+    #[must_use]
+    pub fn with_code(mut self, code: &[u8]) -> Self {
+        match Elf::parse(code) {
+            Ok(elf) => {
+                let texts = crate::cubin::embedded_ptx(&elf);
+                self.bodies.extend(texts.map(|text| Arc::new(Bodies::new(&text))));
+                self.with_debug_info(code)
+            }
+            Err(_) => {
+                self.bodies.push(Arc::new(Bodies::new(code)));
+                self
+            }
+        }
+    }
+
+    /// Adds every PTX entry of a container.
+    #[must_use]
+    pub fn with_ptx_in(self, container: &Container<'_>) -> Self {
+        let mut decoder = Decoder::new();
+        let entries = container.entries().flatten().filter(|entry| entry.kind() == Kind::Ptx);
+        entries.fold(self, |typer, entry| match decoder.data(&entry) {
+            Ok(text) => typer.with_code(text),
+            Err(_) => typer,
+        })
+    }
+
+    /// Adds only a cubin's DWARF. It does nothing without the feature `dwarf`.
+    #[must_use]
+    #[cfg_attr(not(feature = "dwarf"), allow(unused))]
+    pub fn with_debug_info(mut self, cubin: &[u8]) -> Self {
+        #[cfg(feature = "dwarf")]
+        self.debug_info.extend(super::dwarf::DebugInfo::new(cubin).map(Arc::new));
+        self
+    }
+
+    /// The kernel's name and parameter types, each from the best source that fits its layout.
+    pub fn describe(&self, kernel: &Kernel) -> Description {
+        let usage = self.bodies.iter().find_map(|bodies| bodies.usage(kernel));
+        let params = match usage {
+            Some(usage) => usage.declared(kernel),
+            None => kernel.signature.params.iter().map(declared).collect(),
+        };
+        let mut description = Description::of_name(kernel, params);
+        #[cfg(feature = "dwarf")]
+        self.debug_info.iter().any(|info| info.apply(kernel, &mut description.params));
+        if let Some(declarations) = &self.declarations {
+            declarations.apply(kernel, &mut description);
+        }
+        // The two weakest sources only fill the gaps that the others leave.
+        if let Some(usage) = usage {
+            usage.fill(&mut description.params);
+        }
+        guess::apply(&mut description);
+        description
+    }
+}
+
+impl std::fmt::Debug for Typer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Typer").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,155 @@
+//! The state of reading a header, and the steps that every part of the grammar takes.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+
+use super::scope::Scope;
+use super::tokens::{Token, error};
+use crate::limits::MAX_TYPE_DEPTH;
+use crate::types::Type;
+use crate::{Error, Result};
+
+/// The most bytes of types to make of one file. Each typedef is a copy of its type.
+const BUDGET: usize = 256 << 20;
+
+pub(super) struct Parser<'a> {
+    pub(super) rest: &'a [Token<'a>],
+    /// The line of the token that was taken last.
+    pub(super) line: usize,
+    pub(super) is_for_windows: bool,
+    pub(super) scope: Scope,
+    pub(super) constants: HashMap<String, i128>,
+    /// For a struct whose tail padding a derived one may use: where that starts.
+    pub(super) data_sizes: HashMap<usize, u32>,
+    /// The namespaces and structs that are open.
+    pub(super) path: Vec<String>,
+    depth: usize,
+    budget: usize,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn new(tokens: &'a [Token<'a>], is_for_windows: bool) -> Self {
+        Self {
+            rest: tokens,
+            line: 1,
+            is_for_windows,
+            scope: Scope::default(),
+            constants: HashMap::new(),
+            data_sizes: HashMap::new(),
+            path: Vec::new(),
+            depth: 0,
+            budget: BUDGET,
+        }
+    }
+
+    /// The text of the token this far ahead, which is empty past the end.
+    pub(super) fn peek(&self, ahead: usize) -> &'a str {
+        self.rest.get(ahead).map_or("", |token| token.text)
+    }
+
+    pub(super) fn take(&mut self) -> &'a str {
+        let Some((token, rest)) = self.rest.split_first() else { return "" };
+        (self.rest, self.line) = (rest, token.line);
+        token.text
+    }
+
+    pub(super) fn eat(&mut self, text: &str) -> bool {
+        (self.peek(0) == text).then(|| self.take()).is_some()
+    }
+
+    pub(super) fn expect(&mut self, text: &str) -> Result<()> {
+        if self.eat(text) { Ok(()) } else { Err(self.unexpected(format_args!("`{text}`"))) }
+    }
+
+    pub(super) fn name(&mut self) -> Option<&'a str> {
+        self.rest.first()?.is_name().then(|| self.take())
+    }
+
+    /// A name with its scopes, such as `std::size_t`.
+    pub(super) fn scoped_name(&mut self) -> Option<String> {
+        self.eat("::");
+        let mut name = self.name()?.to_owned();
+        while self.rest.get(1).is_some_and(Token::is_name) && self.eat("::") {
+            name = name + "::" + self.take();
+        }
+        Some(name)
+    }
+
+    /// The full name of something that is declared here.
+    pub(super) fn qualify(&self, name: &str) -> String {
+        self.path.iter().flat_map(|scope| [scope, "::"]).chain([name]).collect()
+    }
+
+    /// The full names that a name may stand for here, the innermost first.
+    pub(super) fn candidates(&self, name: &str) -> impl Iterator<Item = String> {
+        (0..=self.path.len()).rev().map(move |length| {
+            self.path[..length].iter().flat_map(|scope| [scope, "::"]).chain([name]).collect()
+        })
+    }
+
+    /// Passes over one token, or a whole group in brackets.
+    pub(super) fn skip(&mut self) -> Result<()> {
+        let (first, line) = (self.peek(0), self.rest.first().map_or(self.line, |token| token.line));
+        let mut depth = 0;
+        loop {
+            match self.take() {
+                "(" | "[" | "{" => depth += 1,
+                ")" | "]" | "}" if depth > 0 => depth -= 1,
+                "" if depth > 0 => {
+                    return Err(error(line, format_args!("this `{first}` is never closed")));
+                }
+                "" => return Err(self.unexpected("`;`")),
+                text @ (")" | "]" | "}") => {
+                    return Err(self.error(format_args!("unexpected `{text}`")));
+                }
+                _ => {}
+            }
+            if depth == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn skip_until(&mut self, ends: &[&str]) -> Result<()> {
+        while !ends.contains(&self.peek(0)) {
+            self.skip()?;
+        }
+        Ok(())
+    }
+
+    /// Runs a step that may come back to itself.
+    pub(super) fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_TYPE_DEPTH {
+            return Err(self.too_deep());
+        }
+        self.depth += 1;
+        let outcome = step(self);
+        self.depth -= 1;
+        outcome
+    }
+
+    /// Counts a copy of a type, or of a name, against the budget.
+    pub(super) fn spend(&mut self, ty: Option<&Type>) -> Result<()> {
+        let scopes: usize = self.path.iter().map(String::len).sum();
+        self.budget = self.budget.saturating_sub(scopes + ty.map_or(0, Type::breadth));
+        if self.budget > 0 { Ok(()) } else { Err(self.error("the file declares too much")) }
+    }
+
+    pub(super) fn too_deep(&self) -> Error {
+        Error::limit("the nesting", "MAX_TYPE_DEPTH", MAX_TYPE_DEPTH)
+            .about(format_args!("line {}", self.line))
+    }
+
+    pub(super) fn error(&self, cause: impl Display) -> Error {
+        error(self.line, cause)
+    }
+
+    pub(super) fn unexpected(&self, wanted: impl Display) -> Error {
+        match self.rest.first() {
+            Some(token) => {
+                error(token.line, format_args!("expected {wanted}, found `{:.40}`", token.text))
+            }
+            None => self.error(format_args!("expected {wanted}, found the end of the file")),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The bytes of a header, as any editor saves them, to tokens.
+
+use crate::{Error, Result};
+
+/// Names are copied into each type that is made of them.
+const MAX_TOKEN_LENGTH: usize = 1024;
+
+const PAIRS: [&str; 8] = ["::", "<<", "<=", ">=", "==", "!=", "&&", "||"];
+
+#[derive(Clone, Copy)]
+pub(super) struct Token<'a> {
+    pub(super) text: &'a str,
+    pub(super) line: usize,
+    pub(super) starts_line: bool,
+    pub(super) follows_space: bool,
+    /// The `#pragma pack` in force.
+    pub(super) pack: Option<u32>,
+}
+
+impl Token<'_> {
+    pub(super) fn is_name(&self) -> bool {
+        self.text.starts_with(|c: char| is_in_word(c) && !c.is_ascii_digit())
+    }
+}
+
+pub(super) fn error(line: usize, cause: impl std::fmt::Display) -> Error {
+    Error::malformed(format!("line {line}: {cause}"))
+}
+
+/// The text, with `\n` between its lines.
+pub(super) fn decode(bytes: &[u8]) -> String {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(u16::from_le_bytes),
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(u16::from_be_bytes),
+        // Only comments hold anything but ASCII, so their encoding does not matter.
+        _ => String::from_utf8_lossy(bytes).into(),
+    };
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+pub(super) fn split(mut rest: &str) -> Result<Vec<Token<'_>>> {
+    let mut tokens = Vec::new();
+    let (mut line, mut starts_line, mut follows_space) = (1, true, true);
+    while let Some(first) = rest.chars().next() {
+        let blank =
+            blank_length(rest, first).ok_or_else(|| error(line, "this comment is never closed"))?;
+        let text;
+        (text, rest) = rest.split_at(if blank > 0 { blank } else { token_length(rest, first) });
+        if blank > 0 {
+            line += text.matches('\n').count();
+            (starts_line, follows_space) = (starts_line || first == '\n', true);
+            continue;
+        }
+        let token = Token { text, line, starts_line, follows_space, pack: None };
+        if token.is_name() && text.len() > MAX_TOKEN_LENGTH {
+            return Err(error(
+                line,
+                format_args!("a name is longer than {MAX_TOKEN_LENGTH} bytes"),
+            ));
+        }
+        tokens.push(token);
+        (starts_line, follows_space) = (false, false);
+    }
+    Ok(tokens)
+}
+
+/// The length of the space, comment or line continuation that `text` starts with, which may be 0.
+fn blank_length(text: &str, first: char) -> Option<usize> {
+    Some(match first {
+        '/' if text.starts_with("//") => text.find('\n').unwrap_or(text.len()),
+        '/' if text.starts_with("/*") => text[2..].find("*/")? + 4,
+        '\\' => text[1..]
+            .trim_start_matches([' ', '\t'])
+            .strip_prefix('\n')
+            .map_or(0, |next| text.len() - next.len()),
+        // Byte-order marks, DOS's end of file, and what pasting from a web page leaves.
+        '\u{FEFF}' | '\u{1A}' | '\0' | '\u{200B}' => first.len_utf8(),
+        _ if first.is_whitespace() => first.len_utf8(),
+        _ => 0,
+    })
+}
+
+fn token_length(text: &str, first: char) -> usize {
+    let until = |is_part: &dyn Fn(char) -> bool| text.find(|c| !is_part(c)).unwrap_or(text.len());
+    match first {
+        '0'..='9' => until(&|c| is_in_word(c) || c == '\'' || c == '.'),
+        '"' | '\'' => {
+            let mut is_escaped = true;
+            let end = text.find(|c| {
+                let is_end = c == '\n' || c == first && !is_escaped;
+                is_escaped = c == '\\' && !is_escaped;
+                is_end
+            });
+            end.map_or(text.len(), |end| end + usize::from(!text[end..].starts_with('\n')))
+        }
+        _ if is_in_word(first) => until(&is_in_word),
+        _ if PAIRS.iter().any(|pair| text.starts_with(pair)) => 2,
+        _ => first.len_utf8(),
+    }
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '$'
+}
