@@ -28,6 +28,8 @@ fn each_element_of_a_pack_gets_the_pattern() {
     assert_eq!(types("_Z2pkIJldEEvDpPKT_", &[8, 8]), "long const*; double const*");
     // template <class... T> pv(int, T...), for nothing
     assert_eq!(types("_Z2pvIJEEviDpT_", &[4]), "int");
+    // template <class... T> pw(int, W<T>...), for nothing
+    assert_eq!(types("_Z2pwIJEEviDp1WIT_E", &[4]), "int");
 }
 
 #[test]

@@ -10,9 +10,11 @@ pub(super) fn apply(declaration: &Declaration, kernel: &Kernel, params: &mut [Fi
     let Some(ranges) = &declaration.params else { return };
     let reader = Reader { is_for_windows: kernel.is_for_windows, declared: &|_| None };
     let spelled = ranges.iter().map(|range| &declaration.text[range.clone()]);
+    // cpp_demangle prints `Wrapper<T>...` for an empty pack as one parameter, `Wrapper<>`.
+    let has_empty_pack = ranges.len() == params.len() + 1 && declaration.text.ends_with("<>)");
     if numba::is_kernel(declaration) {
         numba::apply(spelled, &reader, params);
-    } else if ranges.len() == params.len() {
+    } else if ranges.len() == params.len() || has_empty_pack {
         params.iter_mut().zip(spelled).for_each(|(param, text)| fit(param, reader.read(text, 0)));
     }
 }

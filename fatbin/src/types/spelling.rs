@@ -1,4 +1,4 @@
-//! Spells derived types as a demangled name does, so that all sources agree.
+//! Spells derived types in the style of a demangled name, with `const` on the right.
 
 /// A pointer or reference to `target`, as in `int*` and `int (*)[4]`. `sigil` is `*` or `&`.
 pub(super) fn pointer(target: &str, sigil: &str) -> String {

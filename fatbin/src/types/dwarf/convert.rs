@@ -41,8 +41,9 @@ impl<'a> Converter<'a> {
         let params = self.children(function, &[dw::DW_TAG_formal_parameter])?;
         let param = |entry: &Entry<'_>| {
             // A parameter's own qualifiers are no part of the kernel's type.
-            let ty = self.target(entry, Reach::default()).map(without_qualifiers);
-            (name(entry), ty)
+            let ty = self.target(entry, Reach::default());
+            let ty = ty.filter(|ty| self.spend(ty.breadth()).is_some());
+            (name(entry), ty.map(without_qualifiers))
         };
         Some(params.into_iter().map(param).collect())
     }
@@ -175,9 +176,11 @@ impl<'a> Converter<'a> {
             .filter_map(|member| self.member(member, reach))
             .filter(fits)
             .collect();
+        let is_array =
+            name.split_once('<').is_some_and(|(head, _)| head.rsplit("::").next() == Some("array"));
         let shape = match &fields[..] {
             // `std::array` is an array in a mangled name too.
-            [only] if name.starts_with("array<") && only.size == size => only.shape().clone(),
+            [only] if is_array && only.size == size => only.shape().clone(),
             _ => Shape::Record(fields),
         };
         Some(Type::new(name, size, None, shape))

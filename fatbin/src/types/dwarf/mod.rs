@@ -32,10 +32,9 @@ impl DebugInfo {
 
     /// Gives each parameter its name and type, where that fits. False if the kernel is not known.
     pub(super) fn apply(&self, kernel: &Kernel, params: &mut [Field]) -> bool {
-        let Some(known) = self.0.get(kernel.name()).filter(|all| all.len() == params.len()) else {
-            return false;
-        };
-        for (param, (name, ty)) in params.iter_mut().zip(known) {
+        let Some(known) = self.0.get(kernel.name()) else { return false };
+        for ((name, ty), position) in known.iter().zip(positions(known, params)) {
+            let Some(param) = position.map(|position| &mut params[position]) else { continue };
             if name.is_some() {
                 param.name.clone_from(name);
             }
@@ -45,6 +44,24 @@ impl DebugInfo {
         }
         true
     }
+}
+
+/// Which parameter each of `known` is. nvcc leaves out an unused `__grid_constant__` one, and then
+/// a place is certain only if matching the sizes from either end gives the same.
+fn positions(known: &[Param], params: &[Field]) -> Vec<Option<usize>> {
+    if known.len() == params.len() {
+        return (0..known.len()).map(Some).collect();
+    }
+    let fits =
+        |(_, ty): &Param, at: usize| ty.as_ref().and_then(Type::size) == Some(params[at].size);
+    let (mut forward, mut backward) = (0..params.len(), (0..params.len()).rev());
+    let earliest: Vec<_> = known.iter().map(|param| forward.find(|&at| fits(param, at))).collect();
+    let latest: Vec<_> =
+        known.iter().rev().map(|param| backward.find(|&at| fits(param, at))).collect();
+    if earliest.contains(&None) {
+        return Vec::new();
+    }
+    earliest.into_iter().zip(latest.into_iter().rev()).map(|(a, b)| a.filter(|_| a == b)).collect()
 }
 
 /// nvcc's DWARF has no namespaces, so the mangled name spells such a type better.

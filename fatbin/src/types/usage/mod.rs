@@ -75,24 +75,22 @@ impl Usage {
     /// Gives fields to the parameters that are still opaque, and elements to untyped pointers.
     pub(super) fn fill(&self, params: &mut [Field]) {
         for (param, (_, parts)) in params.iter_mut().zip(&self.0) {
-            let shape = match (param.shape(), &parts[..]) {
-                (Shape::Opaque, [_, ..]) => Shape::Record(parts.clone()),
-                (Shape::Pointer(element), [part]) if says_nothing(element.as_ref()) => {
-                    match part.shape() {
-                        Shape::Pointer(Some(used))
-                            if !is_bits(used.shape()) && used.size() > Some(1) =>
-                        {
-                            part.shape().clone()
-                        }
-                        _ => continue,
-                    }
+            let ty = match (&param.ty, param.shape(), &parts[..]) {
+                (None, _, [whole]) if whole.size == param.size => whole.ty.clone(),
+                (None, _, [_, ..]) => {
+                    Some(Type::new("", param.size, param.align, Shape::Record(parts.clone())))
+                }
+                (Some(ty), Shape::Opaque, [_, ..]) => {
+                    Some(ty.reshaped(param.size, Shape::Record(parts.clone())))
+                }
+                (Some(ty), Shape::Pointer(element), [part])
+                    if shows_more(part.shape(), element.as_ref()) =>
+                {
+                    Some(ty.reshaped(param.size, part.shape().clone()))
                 }
                 _ => continue,
             };
-            param.ty = Some(match &param.ty {
-                Some(ty) => ty.reshaped(param.size, shape),
-                None => Type::new("", param.size, param.align, shape),
-            });
+            param.ty = ty;
             param.source.get_or_insert(Source::Ptx);
         }
     }
@@ -110,8 +108,15 @@ fn refines(used: &Shape, declared: &Shape) -> bool {
     }
 }
 
-fn says_nothing(element: Option<&Type>) -> bool {
-    element.is_none_or(|element| *element.shape() == Shape::Scalar(Scalar::Char))
+/// Whether the accesses through a pointer say more than its declared element type.
+fn shows_more(used: &Shape, declared: Option<&Type>) -> bool {
+    let Shape::Pointer(Some(used)) = used else { return false };
+    match (used.shape(), declared.map(Type::shape)) {
+        (used, None) => !is_bits(used),
+        // Text may well be read a word at a time, but not as floats.
+        (Shape::Scalar(used), Some(Shape::Scalar(Scalar::Char))) => used.is_float(),
+        _ => false,
+    }
 }
 
 fn is_bits(shape: &Shape) -> bool {

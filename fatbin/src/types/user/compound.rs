@@ -39,7 +39,7 @@ impl Parser<'_> {
             finished.ok_or_else(|| self.error("the struct is larger than 4 GiB"))?;
         if let Some(tag) = tag {
             self.define_tag(tag, &ty, line)?;
-            self.data_sizes.extend(is_class.then_some((ty.identity(), data_size)));
+            self.data_sizes.extend(is_class.then(|| (ty.name().into(), data_size)));
         }
         Ok(ty)
     }
@@ -55,7 +55,7 @@ impl Parser<'_> {
             if matches!(ty.shape(), Shape::Record(fields) if fields.is_empty()) {
                 layout.attributes.align = layout.attributes.align.max(Some(align));
             } else {
-                let size = self.data_sizes.get(&ty.identity()).copied().unwrap_or(size);
+                let size = self.data_sizes.get(ty.name()).copied().unwrap_or(size);
                 let (name, attributes) = (Some(ty.name().into()), Attributes::default());
                 layout.members.push(Member { name, ty, size, align, attributes, bit_width: None });
             }

@@ -171,6 +171,8 @@ impl Parser<'_> {
                 );
             }
         }
+        let element = ty.name().split('[').next().unwrap_or_default();
+        layout.is_class |= self.data_sizes.contains_key(element);
         layout.members.push(Member {
             name: name.map(String::from),
             ty,
@@ -200,6 +202,8 @@ impl Parser<'_> {
 
     fn define_alias(&mut self, name: &str, ty: Type, attributes: Attributes) -> Result<()> {
         let name = self.qualify(name);
+        let data_size = self.data_sizes.get(ty.name()).copied();
+        self.data_sizes.extend(data_size.map(|size| (name.clone(), size)));
         let ty = match ty.size() {
             // The tag's name is how the alias finds its struct, once that is complete.
             None => ty,

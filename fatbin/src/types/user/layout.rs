@@ -22,7 +22,8 @@ pub(super) struct Layout {
     pub(super) attributes: Attributes,
     /// The `#pragma pack` in force.
     pub(super) pack: Option<u32>,
-    /// Whether it has what C lacks: a base, a constructor, an initialiser or a private member.
+    /// Whether it has what C lacks: a base, a constructor, an initialiser, a private member or a
+    /// member that has any of these.
     pub(super) is_class: bool,
 }
 

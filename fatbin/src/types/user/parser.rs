@@ -19,8 +19,8 @@ pub(super) struct Parser<'a> {
     pub(super) is_for_windows: bool,
     pub(super) scope: Scope,
     pub(super) constants: HashMap<String, i128>,
-    /// For a struct whose tail padding a derived one may use: where that starts.
-    pub(super) data_sizes: HashMap<usize, u32>,
+    /// By name, the structs whose tail padding a derived one may use, and where that starts.
+    pub(super) data_sizes: HashMap<String, u32>,
     /// The namespaces and structs that are open.
     pub(super) path: Vec<String>,
     depth: usize,

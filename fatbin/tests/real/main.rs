@@ -1,0 +1,7 @@
+//! The real-software tier: types from NVIDIA's libraries and PyTorch. Run it with `cargo real`.
+//!
+//! Tests named `full_*` fetch gigabytes or run for minutes, and CI skips them.
+
+mod bodies;
+mod coverage;
+mod declarations;
