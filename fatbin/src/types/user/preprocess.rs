@@ -11,11 +11,15 @@ use crate::limits::MAX_TYPE_DEPTH;
 /// Macros that use each other can stand for exponentially many tokens.
 const MAX_EXPANDED: usize = 1 << 20;
 
-/// A kernel's view of a header is the device compiler's.
+/// What nvcc, and the includes that are not followed, would define.
 const PREDEFINED: &str = "
     #define __cplusplus 201703
     #define __CUDACC__ 1
     #define __NVCC__ 1
+    #define __device_builtin__
+    #define INT_MAX 0x7FFFFFFF
+    #define INT_MIN (-INT_MAX - 1)
+    #define UINT_MAX 0xFFFFFFFF
 ";
 
 struct Macro<'a> {

@@ -239,7 +239,9 @@ fn standard_typedef(name: &str) -> Option<&'static str> {
         | "cudaTextureObject_t"
         | "cudaSurfaceObject_t"
         | "CUtexObject"
-        | "CUsurfObject" => "unsigned long long",
+        | "CUsurfObject"
+        | "cudaStream_t"
+        | "cudaEvent_t" => "unsigned long long",
         "__int128_t" => "__int128",
         "__uint128_t" => "unsigned __int128",
         _ => return None,
