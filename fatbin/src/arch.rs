@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::CudaVersion;
+
 /// What code is built for, such as `sm_90a`.
 ///
 /// It parses from `sm_90`, `SM_90`, `sm90`, `90`, `9.0` and `compute_90`, each with an optional
@@ -43,7 +45,7 @@ impl Target {
 
     /// The GPU that has exactly this target's compute capability.
     pub const fn gpu(self) -> Gpu {
-        Gpu { sm: self.sm }
+        Gpu { sm: self.sm, cuda: None }
     }
 }
 
@@ -76,21 +78,34 @@ impl FromStr for Target {
         };
         match digits.parse() {
             Ok(sm @ 10..=999) if !digits.starts_with('+') => Ok(Self { sm, variant }),
-            _ => Err(ParseArchError(text.to_owned())),
+            _ => Err(ParseArchError { text: text.into(), expected: TARGET_SPELLINGS }),
         }
     }
 }
 
-/// A device that code may run on. It parses from the same spellings as a [`Target`].
+/// A device that code may run on. It parses from the same spellings as a [`Target`], and from
+/// common product names such as `H100` and `GeForce RTX 5090`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Gpu {
     sm: u32,
+    cuda: Option<CudaVersion>,
 }
 
 impl Gpu {
     /// The GPU of compute capability `major.minor`.
     pub const fn new(major: u8, minor: u8) -> Self {
-        Self { sm: major as u32 * 10 + minor as u32 }
+        Self { sm: major as u32 * 10 + minor as u32, cuda: None }
+    }
+
+    /// The same GPU under a driver for this CUDA version, which loads no code that is too new for
+    /// it. Without one, the driver is taken to be new enough.
+    pub const fn with_cuda(self, version: CudaVersion) -> Self {
+        Self { cuda: Some(version), ..self }
+    }
+
+    /// The newest CUDA version that its driver supports, if that is known.
+    pub const fn cuda(self) -> Option<CudaVersion> {
+        self.cuda
     }
 
     /// The SM number, which is 86 for compute capability 8.6.
@@ -109,11 +124,18 @@ impl FromStr for Gpu {
     type Err = ParseArchError;
 
     fn from_str(text: &str) -> Result<Self, ParseArchError> {
-        text.parse().map(Target::gpu)
+        let gpu = text.parse().ok().map(Target::gpu).or_else(|| crate::products::gpu(text));
+        gpu.ok_or_else(|| ParseArchError { text: text.into(), expected: GPU_SPELLINGS })
     }
 }
 
 /// Text that names no architecture.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is not an architecture; write it like sm_90, 9.0 or sm_90a")]
-pub struct ParseArchError(String);
+#[error("`{text}` is not an architecture{expected}")]
+pub struct ParseArchError {
+    text: String,
+    expected: &'static str,
+}
+
+const TARGET_SPELLINGS: &str = "; write it like sm_90, 9.0 or sm_90a";
+const GPU_SPELLINGS: &str = " or a known product; write it like sm_90, 9.0 or H100";

@@ -26,6 +26,9 @@
 //! assert_eq!(signature.unpack(&blob)?[2], [1, 0, 0, 0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`report`] answers questions about whole builds: will one run, why is it so big, and how does
+//! it differ from another.
 
 #![deny(unsafe_code)]
 
@@ -34,6 +37,7 @@ mod arguments;
 mod compatibility;
 mod container;
 mod cubin;
+mod cuda_version;
 mod decode;
 mod elf;
 mod error;
@@ -45,14 +49,18 @@ pub mod limits;
 mod module;
 #[allow(unsafe_code)]
 mod pointer;
+mod products;
 mod ptx_module;
+pub mod report;
 mod scan;
 mod signature;
+mod toolkit;
 pub mod types;
 
 pub use arch::{Gpu, ParseArchError, Target, Variant};
 pub use arguments::{ArgumentError, LaunchArguments};
 pub use container::{Compression, Container, Entries, Entry, Kind};
+pub use cuda_version::{CudaVersion, ParseVersionError};
 #[cfg(feature = "dark_api")]
 pub use dark_api;
 pub use decode::Decoder;

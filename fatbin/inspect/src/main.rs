@@ -2,6 +2,7 @@
 
 mod commands;
 mod input;
+mod inventory;
 mod ordered;
 mod select;
 
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use fatbin_console::Console;
 
-use commands::{extract, kernels, list, summary, tables, verify};
+use commands::{check, diff, extract, kernels, list, size, summary, tables, verify};
 
 /// Shows the CUDA device code in executables, libraries, archives, wheels and folders.
 ///
@@ -43,6 +44,12 @@ enum Command {
     Kernels(kernels::Args),
     /// Write each entry to a file, decompressed
     Extract(extract::Args),
+    /// Say whether each file would run on a GPU, and why
+    Check(check::Args),
+    /// Show where the bytes go
+    Size(size::Args),
+    /// Compare the architectures, kernels and sizes of two builds
+    Diff(diff::Args),
     /// Decode every entry, and check each PTX layout against the cubins beside it
     Verify(input::Paths),
     /// Validate a driver's export tables; no GPU is needed
@@ -58,6 +65,9 @@ fn main() -> ExitCode {
         Command::List(args) => list::run(&args, console),
         Command::Kernels(args) => kernels::run(&args, console),
         Command::Extract(args) => extract::run(&args, console),
+        Command::Check(args) => check::run(&args, console),
+        Command::Size(args) => size::run(&args, console),
+        Command::Diff(args) => diff::run(&args, console),
         Command::Verify(paths) => verify::run(&paths, console),
         Command::Tables(args) => tables::run(&args, console),
         Command::Completions { shell } => fatbin_console::print_completions::<Cli>(console, shell),

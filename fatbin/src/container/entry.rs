@@ -201,6 +201,30 @@ impl<'a> Entry<'a> {
         Decoder::new().module(self)
     }
 
+    /// The bytes of its header, or of its group's.
+    pub(crate) fn header_size(&self) -> u64 {
+        match &self.source {
+            Source::Bare(_) => 0,
+            Source::Stored(stored) => stored.head.len() as u64,
+            Source::Member(group) => group.stored.head.len() as u64,
+        }
+    }
+
+    /// Its contents, if they can be had without decompressing.
+    pub(crate) fn plain_data(&self) -> Option<&'a [u8]> {
+        let is_plain = self.compression() == Compression::None && !self.is_opaque();
+        match &self.source {
+            Source::Bare(bytes) => Some(bytes),
+            Source::Stored(stored) if is_plain => Some(stored.payload),
+            _ => None,
+        }
+    }
+
+    /// Whether kernels can be read from it.
+    pub(crate) fn has_module(&self) -> bool {
+        matches!(self.kind, Kind::Elf | Kind::Ptx) && !self.is_opaque()
+    }
+
     /// The header that says how the bytes are stored.
     fn storage(&self) -> &EntryHeader {
         match &self.source {

@@ -71,6 +71,10 @@ impl<'a> Container<'a> {
         Ok(gpu.choose(self.entries().collect::<Result<Vec<_>>>()?))
     }
 
+    pub(crate) fn header_size(&self) -> u64 {
+        if self.bare.is_some() { 0 } else { raw::CONTAINER_HEADER_SIZE as u64 }
+    }
+
     fn entry_place(&self, index: usize, position: usize) -> Place {
         Place { entry: Some(index), offset: Some(self.offset() + position), ..self.place.clone() }
     }

@@ -1,8 +1,11 @@
 //! One module for each command.
 
+pub mod check;
+pub mod diff;
 pub mod extract;
 pub mod kernels;
 pub mod list;
+pub mod size;
 pub mod summary;
 pub mod tables;
 pub mod verify;

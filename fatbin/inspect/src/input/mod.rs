@@ -38,7 +38,23 @@ pub struct Input {
     errors: AtomicU64,
 }
 
+impl From<PathBuf> for Paths {
+    fn from(path: PathBuf) -> Self {
+        Self { paths: vec![path] }
+    }
+}
+
 impl Paths {
+    /// A file's name without the path that it was found under, if there is only one such path.
+    pub fn shorten<'a>(&self, name: &'a str) -> &'a str {
+        let [root] = &self.paths[..] else { return name };
+        let rest = name.strip_prefix(&*root.to_string_lossy()).unwrap_or_default();
+        match rest.trim_start_matches([':', ' ', '/', '\\']) {
+            "" => name,
+            rest => rest,
+        }
+    }
+
     /// Calls `visit` for each file and member, in a stable order. A path that cannot be read is
     /// reported and passed over, and one with no device code gets a note.
     pub fn for_each(
@@ -98,6 +114,11 @@ impl Input {
             self.has_code.store(true, Ordering::Relaxed);
             container.map(Arc::new)
         })
+    }
+
+    /// Its length in bytes.
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64
     }
 
     /// Counts bytes that were read, so that a mapped file's pages can be let go.

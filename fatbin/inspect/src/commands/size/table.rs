@@ -1,0 +1,115 @@
+//! Sizes for people, with bars.
+
+use anyhow::Result;
+use fatbin::report::{Build, Grouping, SizeRow};
+use fatbin_console::Column::{Number, Text};
+use fatbin_console::{Console, Table, text};
+
+use crate::input::Paths;
+
+const BAR_WIDTH: usize = 16;
+
+pub struct Printer<'a> {
+    pub build: &'a Build,
+    pub paths: &'a Paths,
+    pub console: &'a Console,
+}
+
+impl Printer<'_> {
+    pub fn sizes(&self, grouping: Grouping, top: usize) -> Result<()> {
+        let (noun, title) = match grouping {
+            Grouping::Architecture => ("architecture", "ARCH"),
+            Grouping::Kind => ("kind", "KIND"),
+            Grouping::File => ("file", "FILE"),
+            Grouping::Kernel => ("kernel", "KERNEL"),
+            _ => ("template", "TEMPLATE"),
+        };
+        let (rows, total) = (self.build.sizes(grouping), self.build.stored_size());
+        let caveat =
+            if super::is_estimate(grouping) { " (stored sizes are estimates)" } else { "" };
+        self.console.section(format_args!("{} by {noun}{caveat}", text::size(total)))?;
+
+        let columns = [
+            Number("STORED"),
+            Number("SHARE"),
+            Text(""),
+            Number("UNPACKED"),
+            Number("DROPPING SAVES"),
+            Text(title),
+        ];
+        let mut table = Table::new(self.console, &columns);
+        let (shown, hidden) = rows.split_at(top.min(rows.len()));
+        let largest = rows.first().map_or(0, |row| row.stored_size);
+        let share = |bytes: u64| format!("{:.1}%", bytes as f64 * 100.0 / total as f64);
+        for row in shown {
+            let key = match grouping {
+                Grouping::File => self.paths.shorten(&row.key),
+                _ => name(row),
+            };
+            table.row([
+                text::size(row.stored_size),
+                share(row.stored_size),
+                bar(row.stored_size, largest),
+                text::size(row.size),
+                row.saving.map(text::size).unwrap_or_default(),
+                key.into(),
+            ])?;
+        }
+        if !hidden.is_empty() {
+            let stored = hidden.iter().map(|row| row.stored_size).sum();
+            let size = hidden.iter().map(|row| row.size).fold(0, u64::saturating_add);
+            let (blank, more) = (String::new, more(hidden.len()));
+            table.row([
+                text::size(stored),
+                share(stored),
+                blank(),
+                text::size(size),
+                blank(),
+                more,
+            ])?;
+        }
+        Ok(table.finish()?)
+    }
+
+    pub fn duplicates(&self, rows: &[SizeRow<'_>], top: usize) -> Result<()> {
+        let Some(worst) = rows.first() else {
+            return Ok(self.console.section("No kernel is duplicated across containers")?);
+        };
+        self.console.section(format_args!(
+            "{} duplicated across containers, wasting about {}",
+            text::count(rows.len(), "kernel"),
+            text::size(rows.iter().map(|row| row.wasted_size).sum()),
+        ))?;
+        let columns = [Number("WASTED"), Text(""), Number("COPIES"), Text("KERNEL")];
+        let mut table = Table::new(self.console, &columns);
+        let (shown, hidden) = rows.split_at(top.min(rows.len()));
+        for row in shown {
+            let bar = bar(row.wasted_size, worst.wasted_size);
+            table.row([
+                text::size(row.wasted_size),
+                bar,
+                row.copies.to_string(),
+                name(row).into(),
+            ])?;
+        }
+        if !hidden.is_empty() {
+            let wasted = text::size(hidden.iter().map(|row| row.wasted_size).sum());
+            table.row([wasted, String::new(), String::new(), more(hidden.len())])?;
+        }
+        Ok(table.finish()?)
+    }
+}
+
+fn name<'a>(row: &'a SizeRow<'_>) -> &'a str {
+    row.kernel.map_or(&row.key, |kernel| kernel.demangled())
+}
+
+fn more(count: usize) -> String {
+    format!("({count} more; see --top)")
+}
+
+/// A bar in eighths of a character, which is full for `largest`.
+fn bar(value: u64, largest: u64) -> String {
+    let eighths = (value as f64 / largest.max(1) as f64 * (BAR_WIDTH * 8) as f64).round() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}

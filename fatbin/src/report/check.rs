@@ -1,0 +1,211 @@
+//! Counts what each GPU would load from a file's containers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::missing::Census;
+use super::verdict::{Evidence, Verdict};
+use crate::compatibility::fits;
+use crate::{Container, CudaVersion, Entry, Gpu, Kind, Module, Result, Target, toolkit};
+
+/// The kinds and targets of some entries.
+pub(super) type Forms = BTreeSet<(Kind, Target)>;
+
+/// Judges whether one file would run on some GPUs. It decompresses nothing.
+///
+/// Libraries hold containers that are meant for one architecture only, so the verdict comes from
+/// the *general* containers: those that span the most major architectures. The rest are
+/// *specialised*.
+#[derive(Debug)]
+pub struct Check {
+    tallies: Vec<Tally>,
+    /// The weight of the containers that have each set of forms.
+    weights: BTreeMap<Forms, f64>,
+    containers: usize,
+    /// The major architectures that a general container spans.
+    span: usize,
+    census: Census,
+}
+
+/// Whether a file would run on one GPU.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// The GPU.
+    pub gpu: Gpu,
+    /// The answer.
+    pub verdict: Verdict,
+    /// Why, in one sentence.
+    pub reason: String,
+    /// How much code the GPU can load, from 0 to 1, where 1 is what the best-served GPU can.
+    /// A container counts by the mean unpacked size of its cubins.
+    pub coverage: f64,
+    /// The number of general containers.
+    pub general: usize,
+    /// The number of specialised containers.
+    pub specialised: usize,
+    /// How many of the specialised containers the GPU can load.
+    pub specialised_loadable: usize,
+    /// The kernels that the GPU lacks, out of those given to [`Check::add_kernels`], by name.
+    pub missing_kernels: Vec<String>,
+}
+
+/// What one GPU would load.
+#[derive(Debug)]
+pub(super) struct Tally {
+    pub(super) gpu: Gpu,
+    pub(super) general: General,
+    pub(super) loadable: usize,
+    pub(super) weight: f64,
+    pub(super) native_weight: f64,
+}
+
+/// What one GPU would load from the general containers.
+#[derive(Debug, Default)]
+pub(super) struct General {
+    pub(super) count: usize,
+    pub(super) native: usize,
+    pub(super) compiled: usize,
+    pub(super) chosen: Forms,
+    /// What the containers hold that the GPU can load nothing from.
+    pub(super) refused: Forms,
+    /// The CUDA version that would let it load those, where only the driver is in the way.
+    pub(super) needed_cuda: Option<CudaVersion>,
+}
+
+impl Check {
+    /// A check of no containers yet.
+    pub fn new(gpus: impl IntoIterator<Item = Gpu>) -> Self {
+        let tally = |gpu| Tally {
+            gpu,
+            general: General::default(),
+            loadable: 0,
+            weight: 0.0,
+            native_weight: 0.0,
+        };
+        let tallies: Vec<_> = gpus.into_iter().map(tally).collect();
+        let census = Census::new(tallies.len());
+        Self { tallies, weights: BTreeMap::new(), containers: 0, span: 0, census }
+    }
+
+    /// Adds a container. If it is damaged, its sound entries still count, and the first error
+    /// is returned.
+    pub fn add(&mut self, container: &Container<'_>) -> Result<()> {
+        let mut damage = None;
+        let sound = |entry: Result<_>| entry.map_err(|error| _ = damage.get_or_insert(error)).ok();
+        let entries: Vec<_> = container.entries().filter_map(sound).collect();
+        if !entries.is_empty() {
+            self.add_entries(container.index(), &entries);
+        }
+        damage.map_or(Ok(()), Err)
+    }
+
+    fn add_entries(&mut self, container: usize, entries: &[Entry<'_>]) {
+        let forms: Forms = entries.iter().filter_map(form).collect();
+        let (span, weight) = (span(&forms), weight(entries));
+        for (number, tally) in self.tallies.iter_mut().enumerate() {
+            let chosen = tally.gpu.choose(entries.iter().cloned());
+            if let Some(entry) = &chosen {
+                tally.loadable += 1;
+                tally.weight += weight;
+                tally.native_weight += if entry.kind() == Kind::Elf { weight } else { 0.0 };
+                self.census.note_choice(number, container, entry);
+            }
+            if span > self.span {
+                tally.general = General::default();
+            }
+            if span >= self.span {
+                tally.general.add(tally.gpu, entries, chosen.as_ref());
+            }
+        }
+        self.span = self.span.max(span);
+        self.containers += 1;
+        *self.weights.entry(forms).or_default() += weight;
+    }
+
+    /// Adds the kernels of an entry whose container has been added, to learn which are missing.
+    pub fn add_kernels(&mut self, container: &Container<'_>, entry: &Entry<'_>, module: &Module) {
+        self.census.add(container.index(), entry.index(), module);
+    }
+
+    /// One assessment for each GPU, in their order. There are none if no container had code.
+    pub fn assessments(&self) -> Vec<Assessment> {
+        if self.containers == 0 {
+            return Vec::new();
+        }
+        let (best_served, best_weight) = self.best_served();
+        let assess = |(number, tally): (usize, &Tally)| {
+            let General { count, native, compiled, .. } = tally.general;
+            let evidence = Evidence {
+                tally,
+                best_served,
+                coverage: tally.weight / best_weight.max(tally.weight).max(1.0),
+                specialised: self.containers - count,
+                specialised_loadable: tally.loadable - native - compiled,
+            };
+            let (verdict, reason) = evidence.judge();
+            Assessment {
+                gpu: tally.gpu,
+                verdict,
+                reason,
+                coverage: evidence.coverage,
+                general: count,
+                specialised: evidence.specialised,
+                specialised_loadable: evidence.specialised_loadable,
+                missing_kernels: self.census.missing(number),
+            }
+        };
+        self.tallies.iter().enumerate().map(assess).collect()
+    }
+
+    /// Of the GPUs that the file names, the one that can load the most, and how much that is.
+    fn best_served(&self) -> (Option<Gpu>, f64) {
+        let named = self.weights.keys().flatten().map(|(_, target)| target.gpu());
+        // A damaged file can name any number of architectures that do not exist.
+        let gpus: BTreeSet<Gpu> = named.filter(|gpu| gpu.sm() < 1000).collect();
+        let served = |gpu| {
+            let loadable = |forms: &Forms| forms.iter().any(|&(kind, to)| fits(kind, to, gpu));
+            let weights = self.weights.iter().filter(|(forms, _)| loadable(forms));
+            (Some(gpu), weights.map(|(_, weight)| weight).sum::<f64>())
+        };
+        gpus.into_iter().rev().map(served).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+    }
+}
+
+impl General {
+    fn add(&mut self, gpu: Gpu, entries: &[Entry<'_>], chosen: Option<&Entry<'_>>) {
+        self.count += 1;
+        self.chosen.extend(chosen.and_then(form));
+        match chosen.map(Entry::kind) {
+            Some(Kind::Elf) => self.native += 1,
+            Some(_) => self.compiled += 1,
+            None => {
+                self.refused.extend(entries.iter().filter_map(form));
+                self.needed_cuda = self.needed_cuda.max(needed_cuda(gpu, entries));
+            }
+        }
+    }
+}
+
+fn needed_cuda(gpu: Gpu, entries: &[Entry<'_>]) -> Option<CudaVersion> {
+    let toolkit = gpu.cuda().map(|_| toolkit::major_of(entries))?;
+    entries.iter().filter(|entry| entry.fits(gpu)).map(|entry| entry.oldest_cuda(toolkit)).min()
+}
+
+fn form(entry: &Entry<'_>) -> Option<(Kind, Target)> {
+    Some((entry.kind(), entry.target()?))
+}
+
+/// LTO code is left out: cuSPARSE keeps it for architectures that it no longer supports.
+fn span(forms: &Forms) -> usize {
+    let loadable = forms.iter().filter(|(kind, _)| matches!(kind, Kind::Elf | Kind::Ptx));
+    loadable.map(|(_, target)| target.sm() / 10).collect::<BTreeSet<_>>().len()
+}
+
+/// How much code a container holds. It is the same for every GPU, since the size of the same
+/// kernels varies severalfold with the architecture.
+fn weight(entries: &[Entry<'_>]) -> f64 {
+    let has_cubin = entries.iter().any(|entry| entry.kind() == Kind::Elf);
+    let counted = entries.iter().filter(|entry| !has_cubin || entry.kind() == Kind::Elf);
+    let mean = counted.clone().map(|e| e.size() as f64).sum::<f64>() / counted.count() as f64;
+    mean.max(1.0)
+}

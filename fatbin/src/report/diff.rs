@@ -1,0 +1,230 @@
+//! Compares two builds.
+//!
+//! Each build counts as a whole, so a kernel that moves to another container or file is no
+//! change. Kernels are compared only on the architectures that both builds have.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::contents::Profile;
+use super::{Build, Change, ChangeKind, Fact, KernelName};
+use crate::{Kind, Resources, Target};
+
+/// Hashes in names move the size of an entry a little. Where no kernel's code changed in length,
+/// a size must move by more than this many bytes and this share to be a change.
+const NOISE: (u64, f64) = (256, 0.02);
+
+type Form = (Kind, Option<Target>);
+
+/// A build, arranged for comparing.
+#[derive(Default)]
+struct Index<'a> {
+    /// The stored and unpacked bytes of each form.
+    sizes: BTreeMap<Form, [u64; 2]>,
+    /// By stable name.
+    kernels: BTreeMap<&'a str, Kernel<'a>>,
+}
+
+/// Every instance of a kernel. Several containers may hold one for the same form.
+struct Kernel<'a> {
+    name: &'a KernelName,
+    forms: BTreeMap<Form, Vec<&'a Profile>>,
+}
+
+impl Build {
+    /// How `new` differs from this build: by [`ChangeKind`], and then the largest first.
+    pub fn changes_to<'a>(&'a self, new: &'a Build) -> Vec<Change<'a>> {
+        let (old, new) = (Index::of(self), Index::of(new));
+        let shared = old.sizes.keys().filter(|form| new.sizes.contains_key(form)).copied();
+        let mut comparison =
+            Comparison { shared: shared.collect(), resized: BTreeSet::new(), changes: Vec::new() };
+        comparison.kernels(&old, &new);
+        comparison.architectures(&old, &new);
+        let mut changes = comparison.changes;
+        changes.sort_by_key(|change| (change.what, Reverse(change.delta().map(i128::abs))));
+        changes
+    }
+}
+
+impl<'a> Index<'a> {
+    fn of(build: &'a Build) -> Self {
+        let mut index = Self::default();
+        for record in build.files.iter().flat_map(|file| &file.entries) {
+            let form = (record.kind, record.target);
+            let [stored, size] = index.sizes.entry(form).or_default();
+            (*stored, *size) = (*stored + record.stored_size, size.saturating_add(record.size));
+            for instance in record.kernels.iter().flatten() {
+                let name = &build.names[instance.name];
+                let empty = || Kernel { name, forms: BTreeMap::new() };
+                let kernel = index.kernels.entry(&name.stable).or_insert_with(empty);
+                kernel.forms.entry(form).or_default().push(&instance.profile);
+            }
+        }
+        index
+    }
+
+    /// The kernels that `other` lacks, by their names without parameters.
+    fn absent_from(&self, other: &Self) -> BTreeMap<&'a str, Vec<&Kernel<'a>>> {
+        let mut absent = BTreeMap::<_, Vec<_>>::new();
+        for (_, kernel) in self.kernels.iter().filter(|k| !other.kernels.contains_key(k.0)) {
+            absent.entry(kernel.name.function()).or_default().push(kernel);
+        }
+        absent
+    }
+}
+
+struct Comparison<'a> {
+    /// The forms that both builds have.
+    shared: BTreeSet<Form>,
+    /// Those in which some kernel's code changed in length.
+    resized: BTreeSet<Form>,
+    changes: Vec<Change<'a>>,
+}
+
+impl<'a> Comparison<'a> {
+    fn architectures(&mut self, old: &Index<'a>, new: &Index<'a>) {
+        let is_far = |(a, b): (&u64, &u64)| {
+            a.abs_diff(*b) > NOISE.0 && a.abs_diff(*b) as f64 > NOISE.1 * *a as f64
+        };
+        for &form in BTreeSet::from_iter(old.sizes.keys().chain(new.sizes.keys())) {
+            let (old, new) = (old.sizes.get(&form), new.sizes.get(&form));
+            let what = match (old, new) {
+                (None, _) => ChangeKind::ArchitectureAdded,
+                (_, None) => ChangeKind::ArchitectureDropped,
+                (Some(old), Some(new)) if old.iter().zip(new).any(is_far) => {
+                    ChangeKind::ArchitectureSize
+                }
+                _ if old != new && self.resized.contains(&form) => ChangeKind::ArchitectureSize,
+                _ => continue,
+            };
+            let [old, new] = [old, new].map(|sizes| sizes.map(|sizes| Fact::Bytes(sizes[0])));
+            self.changes.push(Change::new(what, old, new).on(form));
+        }
+    }
+
+    fn kernels(&mut self, old: &Index<'a>, new: &Index<'a>) {
+        for (name, old) in &old.kernels {
+            new.kernels.get(name).into_iter().for_each(|new| self.kernel(old, new));
+        }
+        let mut added = new.absent_from(old);
+        for (function, removed) in old.absent_from(new) {
+            // C++ puts the parameters in the name, so new parameters look like a new kernel.
+            if let ([old], Some([new])) = (&removed[..], added.get(function).map(Vec::as_slice)) {
+                self.kernel(old, new);
+                added.remove(function);
+                continue;
+            }
+            for old in removed {
+                let bytes = Some(old.bytes(old.forms.keys()));
+                self.push(old, Change::new(ChangeKind::KernelRemoved, bytes, None));
+            }
+        }
+        for new in added.into_values().flatten() {
+            let bytes = Some(new.bytes(new.forms.keys()));
+            self.push(new, Change::new(ChangeKind::KernelAdded, None, bytes));
+        }
+    }
+
+    fn kernel(&mut self, old: &Kernel<'a>, new: &Kernel<'a>) {
+        let both = [old, new];
+        let common: Vec<&Form> = old.forms.keys().filter(|f| new.forms.contains_key(f)).collect();
+
+        let forms = both.map(|kernel| kernel.architectures(&self.shared));
+        self.extend(new, differing(ChangeKind::KernelArchitectures, forms.map(Fact::Text)));
+        self.extend(new, signature(old, new, &common));
+
+        type Usage = fn(&Resources) -> Option<Fact>;
+        let usages: [(_, Usage); 3] = [
+            (ChangeKind::Registers, |used| Some(Fact::Count(used.registers?.into()))),
+            (ChangeKind::StaticShared, |used| Some(Fact::Bytes(used.static_shared?.into()))),
+            (ChangeKind::Stack, |used| Some(Fact::Bytes(used.stack?.into()))),
+        ];
+        for &form in &common {
+            for (what, usage) in usages {
+                let [before, after] = both.map(|kernel| kernel.usages(form, usage));
+                let pair = before.into_iter().zip(after).find(|(old, new)| old != new);
+                self.extend(new, pair.map(|(old, new)| Change::new(what, old, new).on(*form)));
+            }
+        }
+
+        let is_resized = |form: &&Form| old.code(form) != new.code(form);
+        let resized: Vec<Form> = common.iter().copied().filter(is_resized).copied().collect();
+        if !resized.is_empty() {
+            let [before, after] = both.map(|kernel| Some(kernel.bytes(common.iter().copied())));
+            self.push(new, Change::new(ChangeKind::KernelSize, before, after));
+            self.resized.extend(resized);
+        }
+    }
+
+    fn push(&mut self, kernel: &Kernel<'a>, change: Change<'a>) {
+        self.changes.push(Change { kernel: Some(kernel.name), ..change });
+    }
+
+    fn extend(&mut self, kernel: &Kernel<'a>, change: Option<Change<'a>>) {
+        change.into_iter().for_each(|change| self.push(kernel, change));
+    }
+}
+
+fn differing<'a>(what: ChangeKind, [old, new]: [Fact; 2]) -> Option<Change<'a>> {
+    (old != new).then(|| Change::new(what, Some(old), Some(new)))
+}
+
+fn signature<'a>(old: &Kernel<'_>, new: &Kernel<'_>, common: &[&Form]) -> Option<Change<'a>> {
+    let both = [old, new];
+    let change = |texts: [String; 2]| differing(ChangeKind::Signature, texts.map(Fact::Text));
+    if old.name.stable != new.name.stable {
+        let declarations = both.map(|kernel| kernel.name.demangled().to_owned());
+        return change(declarations).or_else(|| change(both.map(|k| k.name.symbol().to_owned())));
+    }
+    let layouts = |forms: [&Form; 2]| [old.layouts(forms[0]), new.layouts(forms[1])];
+    let differing_layouts = match common {
+        // Offsets depend on the architecture, so without a common one only sizes compare.
+        [] => Some(layouts([old.forms.keys().next()?, new.forms.keys().next()?]))
+            .filter(|[old, new]| param_sizes(old) != param_sizes(new)),
+        _ => common.iter().map(|form| layouts([form, form])).find(|[old, new]| old != new),
+    };
+    change(differing_layouts?.map(|layouts| {
+        let param = |(offset, size): &(u32, u32)| format!("{size}@{offset}");
+        let list =
+            |layout: &&[_]| format!("({})", Vec::from_iter(layout.iter().map(param)).join(", "));
+        layouts.iter().map(list).collect::<Vec<_>>().join(" and ")
+    }))
+}
+
+type Layouts<'a> = BTreeSet<&'a [(u32, u32)]>;
+
+fn param_sizes(layouts: &Layouts<'_>) -> BTreeSet<Vec<u32>> {
+    layouts.iter().map(|layout| layout.iter().map(|param| param.1).collect()).collect()
+}
+
+impl<'a> Kernel<'a> {
+    fn bytes<'f>(&self, forms: impl Iterator<Item = &'f Form>) -> Fact {
+        let profiles = forms.flat_map(|form| &self.forms[form]);
+        Fact::Bytes(profiles.map(|profile| profile.extent.bytes).fold(0, u64::saturating_add))
+    }
+
+    fn code(&self, form: &Form) -> u64 {
+        self.forms[form].iter().map(|profile| profile.extent.code).sum()
+    }
+
+    fn layouts(&self, form: &Form) -> Layouts<'a> {
+        self.forms[form].iter().map(|profile| &profile.layout[..]).collect()
+    }
+
+    /// The distinct amounts that its instances use, largest first, since the order of containers
+    /// means nothing.
+    fn usages(&self, form: &Form, usage: fn(&Resources) -> Option<Fact>) -> Vec<Option<Fact>> {
+        let amounts = self.forms[form].iter().map(|profile| usage(&profile.resources));
+        BTreeSet::from_iter(amounts).into_iter().rev().collect()
+    }
+
+    fn architectures(&self, among: &BTreeSet<Form>) -> String {
+        let name = |(kind, target): &Form| match (kind, target) {
+            (Kind::Elf, Some(target)) => target.to_string(),
+            (_, Some(target)) => format!("{target}:{kind}"),
+            (_, None) => kind.to_string(),
+        };
+        let forms = self.forms.keys().filter(|form| among.contains(form));
+        forms.map(name).collect::<Vec<_>>().join(" ")
+    }
+}
