@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::missing::Census;
 use super::verdict::{Evidence, Verdict};
 use crate::compatibility::fits;
+use crate::elf::Elf;
 use crate::{Container, CudaVersion, Entry, Gpu, Kind, Module, Result, Target, toolkit};
 
+type Form = (Kind, Target);
 /// The kinds and targets of some entries.
-pub(super) type Forms = BTreeSet<(Kind, Target)>;
+pub(super) type Forms = BTreeSet<Form>;
 
 /// Judges whether one file would run on some GPUs. It decompresses nothing.
 ///
@@ -21,9 +23,17 @@ pub struct Check {
     /// The weight of the containers that have each set of forms.
     weights: BTreeMap<Forms, f64>,
     containers: usize,
-    /// The major architectures that a general container spans.
-    span: usize,
+    /// The rank of a general container.
+    highest: Rank,
     census: Census,
+}
+
+/// How general a container is. Relocatable code comes last whatever it spans, since a linked
+/// file keeps it only for the driver to fall back on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_final: bool,
+    span: usize,
 }
 
 /// Whether a file would run on one GPU.
@@ -55,6 +65,8 @@ pub(super) struct Tally {
     pub(super) gpu: Gpu,
     pub(super) general: General,
     pub(super) loadable: usize,
+    pub(super) relocatable: usize,
+    pub(super) relocatable_loadable: usize,
     pub(super) weight: f64,
     pub(super) native_weight: f64,
 }
@@ -68,8 +80,8 @@ pub(super) struct General {
     pub(super) chosen: Forms,
     /// What the containers hold that the GPU can load nothing from.
     pub(super) refused: Forms,
-    /// The CUDA version that would let it load those, where only the driver is in the way.
-    pub(super) needed_cuda: Option<CudaVersion>,
+    /// Where only the driver is in the way, the CUDA version that would do, and for which code.
+    pub(super) needed_cuda: Option<(CudaVersion, Form)>,
 }
 
 impl Check {
@@ -79,12 +91,14 @@ impl Check {
             gpu,
             general: General::default(),
             loadable: 0,
+            relocatable: 0,
+            relocatable_loadable: 0,
             weight: 0.0,
             native_weight: 0.0,
         };
         let tallies: Vec<_> = gpus.into_iter().map(tally).collect();
         let census = Census::new(tallies.len());
-        Self { tallies, weights: BTreeMap::new(), containers: 0, span: 0, census }
+        Self { tallies, weights: BTreeMap::new(), containers: 0, highest: Rank::default(), census }
     }
 
     /// Adds a container. If it is damaged, its sound entries still count, and the first error
@@ -92,32 +106,38 @@ impl Check {
     pub fn add(&mut self, container: &Container<'_>) -> Result<()> {
         let mut damage = None;
         let sound = |entry: Result<_>| entry.map_err(|error| _ = damage.get_or_insert(error)).ok();
-        let entries: Vec<_> = container.entries().filter_map(sound).collect();
+        let entries: Vec<_> =
+            container.entries().map(|entry| entry.and_then(legible)).filter_map(sound).collect();
         if !entries.is_empty() {
-            self.add_entries(container.index(), &entries);
+            self.add_entries(container, &entries);
         }
         damage.map_or(Ok(()), Err)
     }
 
-    fn add_entries(&mut self, container: usize, entries: &[Entry<'_>]) {
+    fn add_entries(&mut self, container: &Container<'_>, entries: &[Entry<'_>]) {
         let forms: Forms = entries.iter().filter_map(form).collect();
-        let (span, weight) = (span(&forms), weight(entries));
+        let rank = Rank { is_final: !is_fallback(container), span: span(&forms) };
+        let weight = weight(entries);
         for (number, tally) in self.tallies.iter_mut().enumerate() {
             let chosen = tally.gpu.choose(entries.iter().cloned());
             if let Some(entry) = &chosen {
                 tally.loadable += 1;
                 tally.weight += weight;
                 tally.native_weight += if entry.kind() == Kind::Elf { weight } else { 0.0 };
-                self.census.note_choice(number, container, entry);
+                self.census.note_choice(number, container.index(), entry);
             }
-            if span > self.span {
+            if !rank.is_final {
+                tally.relocatable += 1;
+                tally.relocatable_loadable += usize::from(chosen.is_some());
+            }
+            if rank > self.highest {
                 tally.general = General::default();
             }
-            if span >= self.span {
+            if rank >= self.highest {
                 tally.general.add(tally.gpu, entries, chosen.as_ref());
             }
         }
-        self.span = self.span.max(span);
+        self.highest = self.highest.max(rank);
         self.containers += 1;
         *self.weights.entry(forms).or_default() += weight;
     }
@@ -186,12 +206,26 @@ impl General {
     }
 }
 
-fn needed_cuda(gpu: Gpu, entries: &[Entry<'_>]) -> Option<CudaVersion> {
+fn needed_cuda(gpu: Gpu, entries: &[Entry<'_>]) -> Option<(CudaVersion, Form)> {
     let toolkit = gpu.cuda().map(|_| toolkit::major_of(entries))?;
-    entries.iter().filter(|entry| entry.fits(gpu)).map(|entry| entry.oldest_cuda(toolkit)).min()
+    let fitting = entries.iter().filter(|entry| entry.fits(gpu));
+    fitting.filter_map(|entry| Some((entry.oldest_cuda(toolkit), form(entry)?))).min()
 }
 
-fn form(entry: &Entry<'_>) -> Option<(Kind, Target)> {
+/// A bare cubin has no target if its ELF header is damaged. That is an error, and no verdict.
+fn legible(entry: Entry<'_>) -> Result<Entry<'_>> {
+    if let (Kind::Elf, None, Some(data)) = (entry.kind(), entry.target(), entry.plain_data()) {
+        Elf::parse(data).map_err(|error| error.at(entry.place.clone()))?;
+    }
+    Ok(entry)
+}
+
+/// In an archive, relocatable code is yet to be linked, and so is no fallback.
+fn is_fallback(container: &Container<'_>) -> bool {
+    container.member().is_none() && container.section().is_some_and(|s| s.starts_with("__nv_rel"))
+}
+
+fn form(entry: &Entry<'_>) -> Option<Form> {
     Some((entry.kind(), entry.target()?))
 }
 

@@ -40,7 +40,7 @@ impl KernelName {
     }
 
     /// The function with its template arguments, and without its parameters.
-    pub(super) fn function(&self) -> &str {
+    pub fn function(&self) -> &str {
         &self.readable().function
     }
 

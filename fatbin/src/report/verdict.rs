@@ -57,7 +57,9 @@ impl Evidence<'_> {
         let (loadable, aside) = (native + compiled, self.aside());
         let is_low = self.coverage < LOW_COVERAGE;
 
-        if loadable == 0 && is_low {
+        if self.can_relink() {
+            (Verdict::Jit, format!("the driver must link the relocatable code anew for {gpu}"))
+        } else if loadable == 0 && is_low {
             (Verdict::None, format!("{}{aside}", self.obstacle("it has")))
         } else if loadable == 0 {
             let obstacle = self.obstacle("the general code has");
@@ -88,8 +90,8 @@ impl Evidence<'_> {
     /// Why the GPU can load nothing from some general containers.
     fn obstacle(&self, subject: &str) -> String {
         let Tally { gpu, general: General { refused, needed_cuda, .. }, .. } = self.tally;
-        if let (Some(needed), Some(present)) = (needed_cuda, gpu.cuda()) {
-            let code = list(refused.iter().filter(|&&(kind, target)| fits(kind, target, *gpu)));
+        if let (Some((needed, form)), Some(present)) = (needed_cuda, gpu.cuda()) {
+            let code = list([form]);
             return format!("{code} would need a driver for CUDA {needed}, not {present}");
         }
         match refused.is_empty() {
@@ -98,14 +100,21 @@ impl Evidence<'_> {
         }
     }
 
+    /// What is to say about the specialised containers.
     fn aside(&self) -> String {
-        match (self.specialised - self.specialised_loadable, self.specialised) {
-            (0, _) => String::new(),
-            (1, 1) => "; it cannot load 1 specialised container".into(),
-            (unloadable, all) => {
-                format!("; it cannot load {unloadable} of {all} specialised containers")
-            }
+        match (self.specialised_loadable, self.specialised) {
+            (_, 0) => String::new(),
+            (loadable, all) => format!("; {loadable} of {all} specialised containers load"),
         }
+    }
+
+    /// Whether the one general container that does not load can be linked anew from relocatable
+    /// code that does.
+    fn can_relink(&self) -> bool {
+        let Tally { general, relocatable, relocatable_loadable, .. } = self.tally;
+        general.native + general.compiled + 1 == general.count
+            && *relocatable > 0
+            && relocatable_loadable == relocatable
     }
 }
 

@@ -9,7 +9,7 @@ use fatbin_console::{Console, Table, text};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::inventory::{self, Depth};
+use crate::inventory::{self, Depth, caption};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -126,7 +126,8 @@ fn print_numbers(changes: &[Change<'_>], console: &Console) -> Result<()> {
     ];
     let mut table = Table::new(console, &columns);
     for change in changes {
-        let Row { arch, kind, demangled, .. } = row(change);
+        let Row { arch, kind, .. } = row(change);
+        let kernel = change.kernel.map(|kernel| caption(kernel, console).into());
         let delta = change.delta().filter(|_| change.old.is_some() && change.new.is_some());
         let delta = delta.map(|delta| match change.old {
             Some(Fact::Bytes(_)) => {
@@ -136,7 +137,7 @@ fn print_numbers(changes: &[Change<'_>], console: &Console) -> Result<()> {
             _ => format!("{delta:+}"),
         });
         let (old, new) = (Some(fact(&change.old)), Some(fact(&change.new)));
-        let cells = [arch, kind, old, new, delta, demangled.map(String::from)];
+        let cells = [arch, kind, old, new, delta, kernel];
         table.row(cells.map(Option::unwrap_or_default))?;
     }
     Ok(table.finish()?)

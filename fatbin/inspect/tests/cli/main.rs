@@ -1,7 +1,10 @@
 //! The command as its users run it, on the committed fixtures.
 
+mod check;
 mod commands;
+mod diff;
 mod inputs;
+mod size;
 
 use std::process::Command;
 
@@ -27,4 +30,16 @@ fn column(outcome: &Outcome, field: &str) -> String {
         row[field].as_str().map_or_else(|| row[field].to_string(), String::from)
     };
     outcome.rows().iter().map(cell).collect::<Vec<_>>().join(" ")
+}
+
+/// A file of several containers, made of fatbins from `built/reports`.
+fn joined(names: &[&str]) -> tempfile::NamedTempFile {
+    let read = |name| fatbin_fixtures::read(&format!("reports/{name}.fatbin"));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, names.iter().flat_map(read).collect::<Vec<_>>()).unwrap();
+    file
+}
+
+fn inspect_file(line: &str, path: impl AsRef<std::path::Path>) -> Outcome {
+    run(command(line).arg(path.as_ref()))
 }

@@ -2,6 +2,8 @@
 
 mod corpus;
 mod ptxas;
+mod reports;
+mod treemap;
 
 use std::path::Path;
 use std::process::Command;

@@ -87,6 +87,9 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     }
     // What follows the table that was asked for is only a pointer to more.
     let brief = if args.top == 0 { top } else { top.min(10) };
+    if grouping == Grouping::File {
+        printer.other_files(brief)?;
+    }
     if is_overview {
         printer.sizes(Grouping::Template, brief)?;
     }

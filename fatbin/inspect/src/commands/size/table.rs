@@ -1,11 +1,14 @@
 //! Sizes for people, with bars.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
-use fatbin::report::{Build, Grouping, SizeRow};
+use fatbin::report::{Build, Grouping, Owner, Part, SizeRow};
 use fatbin_console::Column::{Number, Text};
 use fatbin_console::{Console, Table, text};
 
 use crate::input::Paths;
+use crate::inventory::caption;
 
 const BAR_WIDTH: usize = 16;
 
@@ -44,7 +47,7 @@ impl Printer<'_> {
         for row in shown {
             let key = match grouping {
                 Grouping::File => self.paths.shorten(&row.key),
-                _ => name(row),
+                _ => self.name(row),
             };
             table.row([
                 text::size(row.stored_size),
@@ -89,7 +92,7 @@ impl Printer<'_> {
                 text::size(row.wasted_size),
                 bar,
                 row.copies.to_string(),
-                name(row).into(),
+                self.name(row).into(),
             ])?;
         }
         if !hidden.is_empty() {
@@ -98,10 +101,29 @@ impl Printer<'_> {
         }
         Ok(table.finish()?)
     }
-}
 
-fn name<'a>(row: &'a SizeRow<'_>) -> &'a str {
-    row.kernel.map_or(&row.key, |kernel| kernel.demangled())
+    /// The files behind the row `(other files)`, which in a wheel can be the largest of all.
+    pub fn other_files(&self, top: usize) -> Result<()> {
+        let is_other = |part: &Part<'_>| matches!(part.owner, Owner::OtherFile);
+        let mut files = Vec::from_iter(self.build.parts().filter(is_other));
+        files.sort_by_key(|file| Reverse(file.size));
+        let Some(largest) = files.first() else { return Ok(()) };
+        self.console
+            .section(format_args!("The largest of {}", text::count(files.len(), "other file")))?;
+        let mut table = Table::new(self.console, &[Number("SIZE"), Text(""), Text("FILE")]);
+        for Part { size, file, .. } in files.iter().take(top) {
+            table.row([
+                text::size(*size),
+                bar(*size, largest.size),
+                self.paths.shorten(file).into(),
+            ])?;
+        }
+        Ok(table.finish()?)
+    }
+
+    fn name<'a>(&self, row: &'a SizeRow<'_>) -> &'a str {
+        row.kernel.map_or(&row.key, |kernel| caption(kernel, self.console))
+    }
 }
 
 fn more(count: usize) -> String {

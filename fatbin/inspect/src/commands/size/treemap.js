@@ -41,10 +41,11 @@ function split(rows) {
 
 function mergeSmall(nodes, area) {
   const total = nodes.reduce((total, node) => total + node.bytes, 0);
-  const first = nodes.findIndex(node => node.bytes / total * area < SMALLEST_AREA);
-  if (first < 1 || first === nodes.length - 1) return nodes;
+  // Some always stay, or zooming into the merged box would show the same box again.
+  const first = nodes.findIndex((node, index) => index >= 8 && node.bytes / total * area < SMALLEST_AREA);
+  if (first < 0 || first === nodes.length - 1) return nodes;
   const rows = nodes.slice(first).flatMap(node => node.rows);
-  return [...nodes.slice(0, first), { name: `(${nodes.length - first} more)`, rows, bytes: sum(rows) }];
+  return [...nodes.slice(0, first), { name: `(${nodes.length - first} more)`, rows, bytes: sum(rows), isMerged: true }];
 }
 
 // Lays strips along the shorter side, each as long as its boxes get closer to squares.
@@ -75,7 +76,7 @@ function add(parent, tag, properties) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-function addBox(parent, node, [left, top, width, height], color) {
+function addBox(parent, node, above, [left, top, width, height], color) {
   const box = add(parent, "div", { className: "box" });
   for (const [property, pixels] of Object.entries({ left, top, width, height })) {
     box.style[property] = `${pixels}px`;
@@ -83,7 +84,7 @@ function addBox(parent, node, [left, top, width, height], color) {
   box.style.background = color;
   if (width > 36 && height >= LABEL_HEIGHT) {
     const label = add(box, "div", { className: "label" });
-    add(label, "span", { textContent: shortName(node.name, width) });
+    add(label, "span", { textContent: shortName(node.name, above, width) });
     if (width > 130) add(label, "small", { textContent: formatSize(node.bytes) });
   }
   box.onmouseover = box.onfocus = event => {
@@ -94,12 +95,12 @@ function addBox(parent, node, [left, top, width, height], color) {
 }
 
 // Neighbours tend to share their folders and namespaces, so a narrow box leaves those out.
-function shortName(name, width) {
+function shortName(name, above, width) {
   const start = name.slice(0, 600);
   if (start.length * 7 + 60 < width) return start;
   const bare = start.replace(/^void /, "").replace(/(\w+|\(anonymous namespace\))::|[\w.-]+\//g, "");
   // The instances of one template differ only in their arguments.
-  const template = trail.at(-1)?.name.split("::").at(-1);
+  const template = above?.name.split("::").at(-1);
   return bare.startsWith(`${template}<`) ? bare.slice(template.length) : bare;
 }
 
@@ -117,15 +118,16 @@ function draw() {
   const nodes = mergeSmall(split(shown), clientWidth * clientHeight);
   layOut(nodes, 0, 0, clientWidth, clientHeight).forEach(([node, place], index) => {
     const color = (node, light) => `hsl(${210 + index * 47} ${node.name.match(/^\([^)]*\)$/) ? 8 : 55}% ${light}%)`;
-    const box = addBox(map, node, place, color(node, 72));
+    const box = addBox(map, node, trail.at(-1), place, color(node, 72));
     box.tabIndex = 0;
     box.onclick = () => nodes.length > 1 && zoom([...trail, node]);
     box.onkeydown = event => event.key === "Enter" && box.click();
     const [width, height] = [place[2] - 6, place[3] - LABEL_HEIGHT - 3];
-    const children = width > 24 && height > 24 ? mergeSmall(split(node.rows), width * height) : [];
+    const hasRoom = width > 24 && height > 24 && !node.isMerged;
+    const children = hasRoom ? mergeSmall(split(node.rows), width * height) : [];
     if (children.length < 2) return;
     for (const [child, place] of layOut(children, 3, LABEL_HEIGHT, width, height)) {
-      addBox(box, child, place, color(child, 86));
+      addBox(box, child, node, place, color(child, 86));
     }
   });
 }

@@ -1,0 +1,95 @@
+//! `check` on files of several containers. The library's tests cover the rules for one.
+
+use crate::{column, inspect, inspect_file, joined};
+
+const WIDE: &str = "small.cu13.75_80_90_120";
+
+#[test]
+fn the_status_follows_the_worst_verdict() {
+    let outcome = inspect("check --json --gpu A100,H100,9.0 libsmall.so").exits(0);
+    assert_eq!(column(&outcome, "gpu"), "sm_80 sm_90");
+    assert_eq!(column(&outcome, "verdict"), "native jit");
+    assert_eq!(column(&outcome, "missing_kernels"), "null null");
+    inspect("check --gpu A100 --require native libsmall.so").exits(0);
+    inspect("check --gpu H100 --require native libsmall.so").exits(1);
+    inspect("check --gpu A100,T4 libsmall.so").exits(1);
+    inspect("check --gpu A100 libsmall.so absent").exits(2).prints("native").says("absent");
+    inspect("check --gpu A100 ../fetch").exits(1).says("no device code");
+    inspect("check --gpu MI300 libsmall.so").exits(2).says("known product");
+    inspect("check --gpu 80 --cuda new libsmall.so").exits(2).says("driver version");
+}
+
+#[test]
+fn the_reason_names_the_obstacle() {
+    let cases = [
+        ("--gpu T4 libsmall.so", "it has only cubins for sm_80 and PTX for sm_80"),
+        (
+            "--gpu 90 --cuda 580 libsmall.so",
+            "PTX for sm_80 would need a driver for CUDA 13.2, not 13.0",
+        ),
+        ("--gpu orin reports/small.cu13.80.fatbin", "Tegra"),
+        ("--gpu 121 small.cu13.sm_120a.cubin", "sm_120a is for one GPU alone"),
+        ("--gpu 120 reports/small.cu13.p100f.fatbin", "sm_100f is for its own family alone"),
+    ];
+    for (line, reason) in cases {
+        inspect(&format!("check {line}")).exits(1).prints(reason);
+    }
+}
+
+#[test]
+fn general_containers_decide_and_coverage_corrects() {
+    let bulk = "bulk.cu13.90";
+    let cases: [(&[&str], _, _); 7] = [
+        // A specialised container costs no verdict, wherever it lies.
+        (&[WIDE, "small.cu13.90a"], "70,80,90", "none native native"),
+        (&["small.cu13.90a", WIDE], "70,80,90", "none native native"),
+        (&["small.cu13.80", "small.cu13.86"], "75,80,86", "none partial native"),
+        (&["small.cu13.80", "small.cu13.p80"], "80,90", "jit partial"),
+        // A widely built helper does not speak for the bulk of the code.
+        (&[WIDE, bulk], "80,90", "partial native"),
+        (&[WIDE, "bulk.cu13.p75"], "80", "jit"),
+        // Nor does it hide that the bulk runs.
+        (&["small.cu13.80_100", bulk], "90", "partial"),
+    ];
+    for (names, gpus, verdicts) in cases {
+        let outcome = inspect_file(&format!("check --json --gpu {gpus}"), joined(names));
+        assert_eq!(column(&outcome, "verdict"), verdicts, "{names:?}");
+    }
+}
+
+#[test]
+fn coverage_is_relative_to_the_best_served_gpu() {
+    let file = joined(&["small.cu13.80", "small.cu13.80", "small.cu13.80", "small.cu13.86"]);
+    let outcome = inspect_file("check --json --gpu 75,80,86", &file);
+    assert_eq!(column(&outcome, "coverage"), "0.0 0.75 1.0");
+}
+
+#[test]
+fn a_kernel_is_missing_only_if_no_container_gives_it() {
+    let file = joined(&[WIDE, "small.cu13.90a", "bulk.cu13.90"]);
+    let rows = inspect_file("check --json --missing --gpu 80,90", &file).rows();
+    let bulk = [1, 2, 3, 4].map(|n| format!("_Z4bulkILi{n}EEvPf"));
+    assert_eq!(rows[0]["missing_kernels"], serde_json::json!(bulk));
+    assert_eq!(rows[1]["missing_kernels"], serde_json::json!([]));
+    inspect_file("check --missing --gpu 80", &file)
+        .prints("lacks 4 kernels\n    void bulk<1>(float*)");
+}
+
+#[test]
+fn only_missing_decompresses() {
+    let file = joined(&["small.cu13.80"]);
+    let mut bytes = std::fs::read(&file).unwrap();
+    bytes[80..].fill(0xAA);
+    std::fs::write(&file, bytes).unwrap();
+    inspect_file("check --gpu 80 --cuda 13.0", &file).exits(0);
+    inspect_file("check --gpu 80 --missing", &file)
+        .exits(2)
+        .says("entry 0 (offset 0x10): zstd data");
+}
+
+#[test]
+fn a_cubin_that_is_cut_short_gets_an_error_and_no_verdict() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, &fatbin_fixtures::read("small.cu13.sm_90a.cubin")[..500]).unwrap();
+    assert_eq!(inspect_file("check --gpu 90", &file).exits(2).says("cut short").stdout, "");
+}
