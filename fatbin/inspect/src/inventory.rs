@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fatbin::Decoder;
-use fatbin::report::{Build, Contents, KernelName};
+use fatbin::report::{Build, Contents};
 use fatbin_console::Console;
 
 use crate::input::Paths;
@@ -36,11 +36,4 @@ pub fn read(paths: &Paths, depth: Depth, console: &Console) -> Result<Build> {
         })
     })?;
     Ok(build)
-}
-
-/// A kernel's name for a table. Where room is short the parameters go first, since it is the
-/// template arguments that tell neighbouring rows apart.
-pub fn caption<'a>(kernel: &'a KernelName, console: &Console) -> &'a str {
-    let fits = console.width().is_none_or(|width| kernel.demangled().len() <= width / 2);
-    if fits { kernel.demangled() } else { kernel.function() }
 }

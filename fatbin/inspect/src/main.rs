@@ -1,5 +1,6 @@
 //! `fatbin-inspect`: the CUDA device code in binaries, archives, wheels and folders.
 
+mod caption;
 mod commands;
 mod input;
 mod inventory;

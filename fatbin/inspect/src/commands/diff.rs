@@ -9,7 +9,8 @@ use fatbin_console::{Console, Table, text};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::inventory::{self, Depth, caption};
+use crate::caption::caption;
+use crate::inventory::{self, Depth};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -127,7 +128,7 @@ fn print_numbers(changes: &[Change<'_>], console: &Console) -> Result<()> {
     let mut table = Table::new(console, &columns);
     for change in changes {
         let Row { arch, kind, .. } = row(change);
-        let kernel = change.kernel.map(|kernel| caption(kernel, console).into());
+        let kernel = change.kernel.map(|kernel| caption(kernel, console));
         let delta = change.delta().filter(|_| change.old.is_some() && change.new.is_some());
         let delta = delta.map(|delta| match change.old {
             Some(Fact::Bytes(_)) => {
@@ -146,7 +147,7 @@ fn print_numbers(changes: &[Change<'_>], console: &Console) -> Result<()> {
 /// Descriptions are too long to stand side by side.
 fn print_texts(change: &Change<'_>, console: &Console) -> Result<()> {
     let width = console.width().unwrap_or(usize::MAX);
-    console.line(text::shorten(change.kernel.map_or("", KernelName::demangled), width))?;
+    console.line(change.kernel.map(|kernel| caption(kernel, console)).unwrap_or_default())?;
     for (label, side) in [("old", &change.old), ("new", &change.new)] {
         console.line(text::shorten(&format!("  {label}: {}", fact(side)), width))?;
     }

@@ -134,3 +134,9 @@ fn names_stay_text() {
         .says("cannot write absent/page")
         .prints("sm_80");
 }
+
+#[test]
+fn a_narrow_table_keeps_the_template_arguments() {
+    let outcome = run(command("size --by kernel reports/release-1.fatbin").env("COLUMNS", "70"));
+    outcome.prints("  fill<float>\n").prints("  (anonymous …ace)::hidden\n");
+}

@@ -7,8 +7,8 @@ use fatbin::report::{Build, Grouping, Owner, Part, SizeRow};
 use fatbin_console::Column::{Number, Text};
 use fatbin_console::{Console, Table, text};
 
+use crate::caption::caption;
 use crate::input::Paths;
-use crate::inventory::caption;
 
 const BAR_WIDTH: usize = 16;
 
@@ -46,7 +46,7 @@ impl Printer<'_> {
         let share = |bytes: u64| format!("{:.1}%", bytes as f64 * 100.0 / total as f64);
         for row in shown {
             let key = match grouping {
-                Grouping::File => self.paths.shorten(&row.key),
+                Grouping::File => self.paths.shorten(&row.key).into(),
                 _ => self.name(row),
             };
             table.row([
@@ -55,7 +55,7 @@ impl Printer<'_> {
                 bar(row.stored_size, largest),
                 text::size(row.size),
                 row.saving.map(text::size).unwrap_or_default(),
-                key.into(),
+                key,
             ])?;
         }
         if !hidden.is_empty() {
@@ -92,7 +92,7 @@ impl Printer<'_> {
                 text::size(row.wasted_size),
                 bar,
                 row.copies.to_string(),
-                self.name(row).into(),
+                self.name(row),
             ])?;
         }
         if !hidden.is_empty() {
@@ -121,8 +121,8 @@ impl Printer<'_> {
         Ok(table.finish()?)
     }
 
-    fn name<'a>(&self, row: &'a SizeRow<'_>) -> &'a str {
-        row.kernel.map_or(&row.key, |kernel| caption(kernel, self.console))
+    fn name(&self, row: &SizeRow<'_>) -> String {
+        row.kernel.map_or_else(|| row.key.to_string(), |kernel| caption(kernel, self.console))
     }
 }
 
