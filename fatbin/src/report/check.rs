@@ -102,13 +102,13 @@ impl Check {
     }
 
     /// Adds a container. If it is damaged, its sound entries still count, and the first error
-    /// is returned.
+    /// is returned. One that names no architecture, such as bare LTO IR, does not count.
     pub fn add(&mut self, container: &Container<'_>) -> Result<()> {
         let mut damage = None;
         let sound = |entry: Result<_>| entry.map_err(|error| _ = damage.get_or_insert(error)).ok();
         let entries: Vec<_> =
             container.entries().map(|entry| entry.and_then(legible)).filter_map(sound).collect();
-        if !entries.is_empty() {
+        if entries.iter().any(|entry| entry.target().is_some()) {
             self.add_entries(container, &entries);
         }
         damage.map_or(Ok(()), Err)
@@ -147,7 +147,7 @@ impl Check {
         self.census.add(container.index(), entry.index(), module);
     }
 
-    /// One assessment for each GPU, in their order. There are none if no container had code.
+    /// One assessment for each GPU, in their order. There are none if no container counted.
     pub fn assessments(&self) -> Vec<Assessment> {
         if self.containers == 0 {
             return Vec::new();

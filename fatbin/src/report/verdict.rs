@@ -94,10 +94,7 @@ impl Evidence<'_> {
             let code = list([form]);
             return format!("{code} would need a driver for CUDA {needed}, not {present}");
         }
-        match refused.is_empty() {
-            true => format!("{subject} no code for a known architecture"),
-            false => format!("{subject} only {}{}", list(refused), near_miss(refused, *gpu)),
-        }
+        format!("{subject} only {}{}", list(refused), near_miss(refused, *gpu))
     }
 
     /// What is to say about the specialised containers.

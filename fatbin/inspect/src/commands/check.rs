@@ -57,8 +57,13 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
         Requirement::Native => Verdict::Native,
         Requirement::Jit => Verdict::Jit,
     };
+    let mut has_verdict = false;
     args.paths.for_each(console, |input| {
         let assessments = check(input, &gpus, args.missing, console)?.assessments();
+        has_verdict |= !assessments.is_empty();
+        if assessments.is_empty() && input.has_code() && input.errors() == 0 {
+            console.note(format_args!("{}: not judged, as it names no architecture", input.name));
+        }
         if assessments.iter().any(|assessment| assessment.verdict < required) {
             console.finding();
         }
@@ -69,7 +74,12 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
             true => Ok(console.json(&row(&input.name, assessment, args.missing))?),
             false => print(assessment, args.missing, console),
         })
-    })
+    })?;
+    // A release job must not pass on a check of nothing.
+    if !has_verdict {
+        console.finding();
+    }
+    Ok(())
 }
 
 /// The distinct GPUs to check, each with its driver.

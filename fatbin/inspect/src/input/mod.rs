@@ -116,6 +116,11 @@ impl Input {
         })
     }
 
+    /// Whether any device code has been found in it so far.
+    pub fn has_code(&self) -> bool {
+        self.has_code.load(Ordering::Relaxed)
+    }
+
     /// Its length in bytes.
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64

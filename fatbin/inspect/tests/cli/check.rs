@@ -93,3 +93,9 @@ fn a_cubin_that_is_cut_short_gets_an_error_and_no_verdict() {
     std::fs::write(&file, &fatbin_fixtures::read("small.cu13.sm_90a.cubin")[..500]).unwrap();
     assert_eq!(inspect_file("check --gpu 90", &file).exits(2).says("cut short").stdout, "");
 }
+
+#[test]
+fn code_that_names_no_architecture_is_not_judged() {
+    inspect("check --gpu 80 small.o tile.tilebc").exits(0).says("tile.tilebc: not judged");
+    inspect("check --gpu 80 tile.tilebc").exits(1);
+}
