@@ -13,7 +13,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut folder = out.ancestors().nth(3).unwrap_or(&out).join("interposer");
 
     let mut cargo = Command::new(var_os("CARGO").ok_or("CARGO is not set")?);
-    cargo.args(["build", "--locked", "--package", "fatbin-interposer", "--target-dir"]).arg(&folder);
+    cargo
+        .args(["build", "--locked", "--package", "fatbin-interposer", "--target-dir"])
+        .arg(&folder);
     cargo.args((profile == "release").then_some("--release"));
     if target != var("HOST")? {
         cargo.args(["--target", &target]);
@@ -24,10 +26,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("the interposer failed to build".into());
     }
 
-    let file = if target.contains("windows") { "fatbin_interposer.dll" } else { "libfatbin_interposer.so" };
+    let file = if target.contains("windows") {
+        "fatbin_interposer.dll"
+    } else {
+        "libfatbin_interposer.so"
+    };
     let library = folder.join(profile).join(file);
     std::fs::copy(&library, out.join("interposer"))?;
-    for source in ["../interposer", "../driver", "../recording", "../../dark_api", "../../fatbin/src", "../../ptx_parser", "../../Cargo.lock"] {
+    for source in [
+        "../interposer",
+        "../driver",
+        "../recording",
+        "../../dark_api",
+        "../../fatbin/src",
+        "../../ptx_parser",
+        "../../Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={source}");
     }
     Ok(())

@@ -23,7 +23,9 @@ fn link_for_linux(out: &Path) -> Result<(), Box<dyn std::error::Error>> {
     let (source, next) = (out.join("empty.c"), out.join("libfatbin-dump-next.so"));
     fs::write(&source, "")?;
     let mut compiler = cc::Build::new().get_compiler().to_command();
-    compiler.args(["-shared", "-nostdlib", "-Wl,-soname,libfatbin-dump-next.so", "-o"]).args([&next, &source]);
+    compiler
+        .args(["-shared", "-nostdlib", "-Wl,-soname,libfatbin-dump-next.so", "-o"])
+        .args([&next, &source]);
     if !compiler.status()?.success() {
         return Err(format!("{compiler:?} failed").into());
     }

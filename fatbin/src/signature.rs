@@ -34,7 +34,7 @@ pub(crate) struct Declaration {
 impl Signature {
     /// A signature from the offset and size of each parameter, as `cuFuncGetParamInfo` gives them.
     ///
-    /// Fails if they overlap, are out of order, or pass the [`limits`](crate::limits).
+    /// Fails if they pass the [`limits`](crate::limits).
     pub fn from_layout(layout: impl IntoIterator<Item = (u32, u32)>) -> Result<Self> {
         let param = |(offset, size)| Param { offset, size, is_pointer: false, declaration: None };
         Self::checked(layout.into_iter().map(param).collect())
@@ -49,12 +49,9 @@ impl Signature {
             if param.size == 0 {
                 // A texture, surface or sampler has no bytes, and a cubin puts it at 0xFFFF.
                 param.offset = end;
-            } else if param.offset < end {
-                let offset = param.offset;
-                let cause = format!("parameter {index} starts at {offset}, inside the one before");
-                return Err(Error::malformed(cause));
             }
-            end = param.offset.saturating_add(param.size);
+            // Parameters overlap in some hand-written kernels of cuDNN 7.
+            end = end.max(param.offset.saturating_add(param.size));
             if end > MAX_PARAM_SIZE {
                 let what = format!("parameter {index}");
                 return Err(Error::limit(what, "MAX_PARAM_SIZE", MAX_PARAM_SIZE));
@@ -71,7 +68,7 @@ impl Signature {
     /// The end of the last parameter, which is the size of the packed arguments. No padding
     /// follows the last one.
     pub fn size(&self) -> u32 {
-        self.params.last().map_or(0, |last| last.offset + last.size)
+        self.params.iter().map(|param| param.offset + param.size).max().unwrap_or(0)
     }
 
     /// The offset and size of each parameter.

@@ -49,7 +49,8 @@ fn wrong_values_are_refused() {
         short.unpack(&BLOB[..9]),
         Err(ArgumentError::ShortBuffer { expected: 10, given: 9 })
     );
-    assert!(Signature::from_layout([(0, 8), (4, 4)]).is_err());
+    assert!(Signature::from_layout([(u32::MAX, 8)]).is_err());
+    assert_eq!(Signature::from_layout([(0, 8), (2, 4)]).unwrap().size(), 8);
 }
 
 #[test]

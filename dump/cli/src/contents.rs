@@ -47,7 +47,10 @@ impl<'a> Stored<'a> {
     pub fn pieces(&self, allocation: u64, range: Range<u64>) -> Vec<(u64, u64, usize)> {
         let span = self.snapshot.region(allocation).and_then(|region| span_at(region, range.start));
         let first = span.map_or(0, |span| (range.start - span.offset) / CHUNK_SIZE as u64);
-        span.into_iter().flat_map(|span| span.pieces_from(first)).take_while(|piece| piece.1 < range.end).collect()
+        span.into_iter()
+            .flat_map(|span| span.pieces_from(first))
+            .take_while(|piece| piece.1 < range.end)
+            .collect()
     }
 }
 
@@ -57,11 +60,15 @@ impl Contents for Stored<'_> {
         for (number, offset, size) in self.pieces(allocation, range.clone()) {
             let mut chunk = self.buffers.chunk(number, size)?;
             self.rewrite.map(|rewrite| rewrite(&mut chunk)).transpose()?;
-            let (start, end) = (range.start.saturating_sub(offset), (range.end - offset).min(size as u64));
+            let (start, end) =
+                (range.start.saturating_sub(offset), (range.end - offset).min(size as u64));
             bytes.extend_from_slice(&chunk[start as usize..end as usize]);
         }
         let is_whole = bytes.len() as u64 == range.end - range.start;
-        anyhow::ensure!(is_whole, "bytes {range:?} of allocation {allocation} are not in the recording");
+        anyhow::ensure!(
+            is_whole,
+            "bytes {range:?} of allocation {allocation} are not in the recording"
+        );
         Ok(bytes)
     }
 }

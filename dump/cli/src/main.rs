@@ -18,8 +18,10 @@ use commands::{buffer, run, setup, show};
 /// Records the kernel launches of an unmodified CUDA program, with their arguments and buffers.
 #[derive(Parser)]
 #[command(name = "fatbin-dump", version, arg_required_else_help = true)]
-#[command(after_help = "Exit status: 0 success, 1 a finding, 2 an error. `run` has the program's status, \
-    or 125, 126 or 127 if it could not start the program.")]
+#[command(
+    after_help = "Exit status: 0 success, 1 a finding, 2 an error. `run` has the program's status, \
+    or 125, 126 or 127 if it could not start the program."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -46,7 +48,10 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Under `run`, every status but these few is the program's.
-        Err(error) if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == "run") => {
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os().nth(1).is_some_and(|word| word == "run") =>
+        {
             let _ = error.print();
             return run::OWN_FAILURE.into();
         }

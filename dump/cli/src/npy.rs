@@ -30,7 +30,11 @@ pub fn parse_dtype(text: &str) -> Result<Scalar, String> {
         [name, &short, scalar.name(), scalar.name().trim_start_matches('_')].contains(&text)
     };
     let names = || DTYPES.map(|dtype| dtype.1).join(", ");
-    DTYPES.iter().find(is_named).map(|dtype| dtype.0).ok_or_else(|| format!("expected one of {}", names()))
+    DTYPES
+        .iter()
+        .find(is_named)
+        .map(|dtype| dtype.0)
+        .ok_or_else(|| format!("expected one of {}", names()))
 }
 
 /// How elements of some type are written: as rows of one scalar, or as records.
@@ -52,15 +56,24 @@ impl Layout {
         let (lanes, code) = (stride / scalar.size() as usize, code(scalar)?);
         let widened = Some(scalar).filter(|&scalar| code == WIDENED && scalar != Scalar::F32);
         // A complex number is the one pair that NumPy has a type for.
-        if lanes == 2 && matches!(scalar, Scalar::F32 | Scalar::F64) && ty.name().to_lowercase().contains("complex") {
+        if lanes == 2
+            && matches!(scalar, Scalar::F32 | Scalar::F64)
+            && ty.name().to_lowercase().contains("complex")
+        {
             return Some(Self { stride, descr: format!("'<c{stride}'"), lanes: 1, widened });
         }
         Some(Self { stride, descr: format!("'{code}'"), lanes, widened })
     }
 
     pub fn header(&self, count: u64) -> Vec<u8> {
-        let shape = if self.lanes == 1 { format!("({count},)") } else { format!("({count}, {})", self.lanes) };
-        let mut text = format!("{{'descr': {}, 'fortran_order': False, 'shape': {shape}, }}", self.descr).into_bytes();
+        let shape = if self.lanes == 1 {
+            format!("({count},)")
+        } else {
+            format!("({count}, {})", self.lanes)
+        };
+        let mut text =
+            format!("{{'descr': {}, 'fortran_order': False, 'shape': {shape}, }}", self.descr)
+                .into_bytes();
         // Version 2 has room for any header. With its 12-byte start, it is padded to 64 bytes.
         text.resize((12 + text.len() + 1).next_multiple_of(64) - 12 - 1, b' ');
         [b"\x93NUMPY\x02\x00", &(text.len() as u32 + 1).to_le_bytes()[..], &text, b"\n"].concat()
@@ -68,8 +81,12 @@ impl Layout {
 
     pub fn convert(&self, bytes: Vec<u8>) -> Vec<u8> {
         let Some(scalar) = self.widened else { return bytes };
-        let widen = |bytes| if let Some(Value::F32(value)) = scalar.read(bytes) { value } else { f32::NAN };
-        bytes.chunks_exact(scalar.size() as usize).flat_map(|bytes| widen(bytes).to_le_bytes()).collect()
+        let widen =
+            |bytes| if let Some(Value::F32(value)) = scalar.read(bytes) { value } else { f32::NAN };
+        bytes
+            .chunks_exact(scalar.size() as usize)
+            .flat_map(|bytes| widen(bytes).to_le_bytes())
+            .collect()
     }
 }
 
@@ -93,7 +110,9 @@ fn uniform(ty: &Type) -> Option<Scalar> {
         Shape::Record(members) => {
             let first = uniform(members.first()?.ty.as_ref()?)?;
             let end = members.iter().try_fold(0, |end, member| {
-                let is_next = member.offset == end && member.bits.is_none() && uniform(member.ty.as_ref()?)? == first;
+                let is_next = member.offset == end
+                    && member.bits.is_none()
+                    && uniform(member.ty.as_ref()?)? == first;
                 is_next.then(|| end + member.size)
             });
             (end == ty.size()).then_some(first)
@@ -110,10 +129,22 @@ fn descr(ty: &Type) -> Option<String> {
         (Shape::Record(members), _) => {
             let (mut parts, mut end) = (Vec::new(), 0);
             for member in members.iter().filter(|member| member.bits.is_none()) {
-                let Some(inner) = member.ty.as_ref().and_then(descr).filter(|_| member.offset >= end) else { continue };
-                let is_plain = |name: &&String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-                let name = member.name.as_ref().filter(is_plain).cloned().unwrap_or(format!("at_{}", member.offset));
-                parts.extend((member.offset > end).then(|| format!("('', {})", raw(member.offset - end))));
+                let Some(inner) =
+                    member.ty.as_ref().and_then(descr).filter(|_| member.offset >= end)
+                else {
+                    continue;
+                };
+                let is_plain =
+                    |name: &&String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+                let name = member
+                    .name
+                    .as_ref()
+                    .filter(is_plain)
+                    .cloned()
+                    .unwrap_or(format!("at_{}", member.offset));
+                parts.extend(
+                    (member.offset > end).then(|| format!("('', {})", raw(member.offset - end))),
+                );
                 parts.push(format!("('{name}', {inner})"));
                 end = member.offset + member.size;
             }
@@ -121,7 +152,9 @@ fn descr(ty: &Type) -> Option<String> {
             format!("[{}]", parts.join(", "))
         }
         (Shape::Array(element, count), _) => format!("({}, ({count},))", descr(element)?),
-        (_, Some(scalar)) => code(scalar).filter(|code| code[2..] == size.to_string()).map_or(raw(size), |code| format!("'{code}'")),
+        (_, Some(scalar)) => code(scalar)
+            .filter(|code| code[2..] == size.to_string())
+            .map_or(raw(size), |code| format!("'{code}'")),
         (_, None) => raw(size),
     })
 }

@@ -10,21 +10,30 @@ use fatbin_recording::records::Snapshot;
 /// The folder of each recording in `folder`. There is at least one.
 pub fn all(folder: &Path) -> Result<Vec<PathBuf>> {
     match Recording::find(folder)? {
-        none if none.is_empty() => bail!("{} holds no recording; make one with `fatbin-dump run`", folder.display()),
+        none if none.is_empty() => {
+            bail!("{} holds no recording; make one with `fatbin-dump run`", folder.display())
+        }
         found => Ok(found),
     }
 }
 
 /// The one recording in `folder`. Processes that launched nothing do not count beside one that did.
 pub fn one(folder: &Path) -> Result<Recording> {
-    let mut found = all(folder)?.iter().map(|folder| Recording::open(folder)).collect::<Result<Vec<_>, _>>()?;
-    let has_launches = |recording: &Recording| recording.count(fatbin_recording::format::Counter::Recorded) > 0;
+    let mut found =
+        all(folder)?.iter().map(|folder| Recording::open(folder)).collect::<Result<Vec<_>, _>>()?;
+    let has_launches =
+        |recording: &Recording| recording.count(fatbin_recording::format::Counter::Recorded) > 0;
     if found.iter().any(has_launches) {
         found.retain(has_launches);
     }
     if found.len() > 1 {
         let names: Vec<_> = found.iter().take(8).map(Recording::name).collect();
-        bail!("{} holds {} recordings; name one of its folders: {}", folder.display(), found.len(), names.join(", "));
+        bail!(
+            "{} holds {} recordings; name one of its folders: {}",
+            folder.display(),
+            found.len(),
+            names.join(", ")
+        );
     }
     Ok(found.remove(0))
 }
@@ -45,16 +54,25 @@ pub struct Snapshots {
 
 impl Snapshots {
     pub fn of(recording: &Recording, launch: &Launch) -> Result<Self> {
-        Ok(Self { before: recording.snapshot(launch.head.before)?, after: recording.snapshot(launch.head.after)? })
+        Ok(Self {
+            before: recording.snapshot(launch.head.before)?,
+            after: recording.snapshot(launch.head.after)?,
+        })
     }
 
     /// All that there is to say about a launch.
     pub fn notes(&self, launch: &Launch) -> Vec<String> {
         let snapshots = || self.before.iter().chain(&self.after);
         let gaps = launch.gaps.iter().chain(snapshots().flat_map(|snapshot| &snapshot.gaps));
-        let graph = launch.graph_kernels.map(|count| format!("it runs a graph of {}", fatbin_console::text::count(count, "kernel")));
-        let mut notes: Vec<String> = graph.into_iter().chain(launch.notes.iter().cloned()).collect();
-        for note in gaps.map(|gap| format!("incomplete: {gap}")).chain(snapshots().flat_map(|snapshot| snapshot.notes.clone())) {
+        let graph = launch.graph_kernels.map(|count| {
+            format!("it runs a graph of {}", fatbin_console::text::count(count, "kernel"))
+        });
+        let mut notes: Vec<String> =
+            graph.into_iter().chain(launch.notes.iter().cloned()).collect();
+        for note in gaps
+            .map(|gap| format!("incomplete: {gap}"))
+            .chain(snapshots().flat_map(|snapshot| snapshot.notes.clone()))
+        {
             if !notes.contains(&note) {
                 notes.push(note);
             }

@@ -61,7 +61,12 @@ struct AttributeRow {
 }
 
 impl<'a> LaunchRow<'a> {
-    pub fn new(process: &'a str, launch: &'a Launch, description: Option<&'a Description>, notes: Vec<String>) -> Self {
+    pub fn new(
+        process: &'a str,
+        launch: &'a Launch,
+        description: Option<&'a Description>,
+        notes: Vec<String>,
+    ) -> Self {
         let (head, kernel) = (&launch.head, launch.kernel.as_ref());
         let argument = |(param, argument): (&'a Field, &'a Argument)| ArgumentRow {
             param: param.into(),
@@ -75,7 +80,9 @@ impl<'a> LaunchRow<'a> {
             index: head.index,
             api: launch.api(),
             kernel: launch.name(),
-            demangled: description.filter(|_| launch.name().is_some()).and_then(|d| d.demangled.as_deref()),
+            demangled: description
+                .filter(|_| launch.name().is_some())
+                .and_then(|d| d.demangled.as_deref()),
             grid: kernel.map(|_| head.grid),
             block: kernel.map(|_| head.block),
             cluster: launch.cluster(),
@@ -85,12 +92,19 @@ impl<'a> LaunchRow<'a> {
             context: format!("{:#x}", head.context),
             thread: head.thread,
             time: head.nanoseconds as f64 / 1e9,
-            module: kernel.and_then(|kernel| Some(format!("modules/{}", kernel.record.module.as_ref()?))),
+            module: kernel
+                .and_then(|kernel| Some(format!("modules/{}", kernel.record.module.as_ref()?))),
             captured: head.is_captured,
             result: head.result.map(|code| Code(code).to_string()),
             completion: head.completion.map(|code| Code(code).to_string()),
-            args: arguments.map(|(description, all)| description.params.iter().zip(all).map(argument).collect()),
-            attributes: launch.attributes.iter().map(|(id, bytes)| AttributeRow { id: *id, bytes: values::hex(bytes) }).collect(),
+            args: arguments.map(|(description, all)| {
+                description.params.iter().zip(all).map(argument).collect()
+            }),
+            attributes: launch
+                .attributes
+                .iter()
+                .map(|(id, bytes)| AttributeRow { id: *id, bytes: values::hex(bytes) })
+                .collect(),
             notes,
         }
     }
@@ -125,8 +139,12 @@ impl Serialize for Exact {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::Bool(value) => serializer.serialize_bool(value),
-            Value::Signed(value) if value.unsigned_abs() <= LARGEST_EXACT => serializer.serialize_i64(value as i64),
-            Value::Unsigned(value) | Value::Bits(value) if value <= LARGEST_EXACT => serializer.serialize_u64(value as u64),
+            Value::Signed(value) if value.unsigned_abs() <= LARGEST_EXACT => {
+                serializer.serialize_i64(value as i64)
+            }
+            Value::Unsigned(value) | Value::Bits(value) if value <= LARGEST_EXACT => {
+                serializer.serialize_u64(value as u64)
+            }
             Value::Bits(value) => serializer.collect_str(&value),
             Value::F32(value) if value.is_finite() => serializer.serialize_f32(value),
             Value::F64(value) if value.is_finite() => serializer.serialize_f64(value),
@@ -153,23 +171,39 @@ impl<'a> Typed<'a> {
 impl Serialize for Typed<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { bytes, pointers, at, .. } = *self;
-        let is_here = |pointer: &&Pointer| pointer.tensor_map.is_none() && pointer.range() == (at..at + bytes.len());
+        let is_here = |pointer: &&Pointer| {
+            pointer.tensor_map.is_none() && pointer.range() == (at..at + bytes.len())
+        };
         match (self.ty.map(Type::shape), self.value, pointers.iter().find(is_here)) {
             (Some(Shape::Record(members)), ..) => {
                 let mut map = serializer.serialize_map(Some(members.len()))?;
                 for member in members {
-                    let value = Typed::of(member, values::member_bytes(member, bytes), pointers, at + member.offset as usize);
+                    let value = Typed::of(
+                        member,
+                        values::member_bytes(member, bytes),
+                        pointers,
+                        at + member.offset as usize,
+                    );
                     map.serialize_entry(&values::label(member), &value)?;
                 }
                 map.end()
             }
             (Some(Shape::Array(element, _)), ..) => {
                 let step = element.size().unwrap_or(0).max(1) as usize;
-                let typed = |(bytes, at)| Typed { ty: Some(element), value: element.shape().read(bytes), bytes, pointers, at };
-                serializer.collect_seq(bytes.chunks_exact(step).zip((at..).step_by(step)).map(typed))
+                let typed = |(bytes, at)| Typed {
+                    ty: Some(element),
+                    value: element.shape().read(bytes),
+                    bytes,
+                    pointers,
+                    at,
+                };
+                serializer
+                    .collect_seq(bytes.chunks_exact(step).zip((at..).step_by(step)).map(typed))
             }
             // Untyped bytes, or PTX's `.u64`, that name live memory are a pointer.
-            (_, None | Some(Value::Unsigned(_) | Value::Bits(_)), Some(pointer)) => Exact(Value::Pointer(pointer.address)).serialize(serializer),
+            (_, None | Some(Value::Unsigned(_) | Value::Bits(_)), Some(pointer)) => {
+                Exact(Value::Pointer(pointer.address)).serialize(serializer)
+            }
             (_, value, _) => value.map(Exact).serialize(serializer),
         }
     }

@@ -32,8 +32,18 @@ pub struct Pointee {
 }
 
 impl<'a> Typing<'a> {
-    pub fn new(recording: &'a Recording, types: &TypesOption, console: &'a Console) -> Result<Self> {
-        Ok(Self { recording, console, user: types.load()?, kernels: HashMap::new(), modules: Vec::new() })
+    pub fn new(
+        recording: &'a Recording,
+        types: &TypesOption,
+        console: &'a Console,
+    ) -> Result<Self> {
+        Ok(Self {
+            recording,
+            console,
+            user: types.load()?,
+            kernels: HashMap::new(),
+            modules: Vec::new(),
+        })
     }
 
     /// `None` for the launch of a graph. It has one field for each recorded argument.
@@ -49,13 +59,23 @@ impl<'a> Typing<'a> {
 
     fn work_out(&mut self, recorded: &RecordedKernel) -> Description {
         let record = &recorded.record;
-        let plain = Kernel::new(record.name.clone().unwrap_or_default(), recorded.signature.clone().unwrap_or_default());
-        let key = record.module.clone().zip(record.capability.map(|(major, minor)| Gpu::new(major, minor)));
+        let plain = Kernel::new(
+            record.name.clone().unwrap_or_default(),
+            recorded.signature.clone().unwrap_or_default(),
+        );
+        let key = record
+            .module
+            .clone()
+            .zip(record.capability.map(|(major, minor)| Gpu::new(major, minor)));
         let code = key.map(|key| self.code(key)).unwrap_or_default();
         // The recorded layout may be the driver's, which has the last word.
         let described = code.iter().find_map(|(module, typer)| {
             let kernel = module.kernel(plain.name())?;
-            kernel.signature().layout().eq(plain.signature().layout()).then(|| typer.describe(kernel))
+            kernel
+                .signature()
+                .layout()
+                .eq(plain.signature().layout())
+                .then(|| typer.describe(kernel))
         });
         described.unwrap_or_else(|| self.user.typer().describe(&plain))
     }
@@ -64,13 +84,21 @@ impl<'a> Typing<'a> {
         if let Some((_, code)) = self.modules.iter().find(|module| module.0 == key) {
             return code.clone();
         }
-        let bytes = self.recording.module(&key.0).map_err(|error| self.console.error(error)).unwrap_or_default();
+        let bytes = self
+            .recording
+            .module(&key.0)
+            .map_err(|error| self.console.error(error))
+            .unwrap_or_default();
         // The interposer has noted any damage to the code on the kernels that it cost.
         let read = |container: fatbin::Container<'_>| {
             let entry = container.entry_for(key.1).ok()??;
             let data = entry.data().ok()?;
             let typer = self.user.typer().with_code(&data);
-            let typer = if entry.kind() == fatbin::Kind::Ptx { typer } else { typer.with_ptx_in(&container) };
+            let typer = if entry.kind() == fatbin::Kind::Ptx {
+                typer
+            } else {
+                typer.with_ptx_in(&container)
+            };
             Some((entry.parse(&data).ok()?.for_gpu(key.1), typer))
         };
         let code = Rc::new(fatbin::scan(&bytes).flatten().filter_map(read).collect::<Code>());
@@ -83,7 +111,9 @@ impl<'a> Typing<'a> {
 /// The element type for the pointer at an offset in an argument. `char` says nothing, and is none.
 pub fn pointee(description: &Description, argument: usize, offset: usize) -> Option<Pointee> {
     let stated = element_at(description.params.get(argument)?, offset as u32);
-    let stated = stated.filter(|pointee| !matches!(pointee.ty.shape(), Shape::Scalar(fatbin::types::Scalar::Char) | Shape::Opaque));
+    let stated = stated.filter(|pointee| {
+        !matches!(pointee.ty.shape(), Shape::Scalar(fatbin::types::Scalar::Char) | Shape::Opaque)
+    });
     stated.or_else(|| Some(Pointee { ty: description.guessed_element.clone()?, is_guess: true }))
 }
 
@@ -94,10 +124,15 @@ fn element_at(field: &Field, offset: u32) -> Option<Pointee> {
 
 fn element_in(shape: &Shape, offset: u32) -> Option<Pointee> {
     match shape {
-        Shape::Pointer(element) if offset == 0 => Some(Pointee { ty: element.clone()?, is_guess: false }),
-        Shape::Array(element, _) => element_in(element.shape(), offset.checked_rem(element.size()?)?),
+        Shape::Pointer(element) if offset == 0 => {
+            Some(Pointee { ty: element.clone()?, is_guess: false })
+        }
+        Shape::Array(element, _) => {
+            element_in(element.shape(), offset.checked_rem(element.size()?)?)
+        }
         Shape::Record(members) => {
-            let mut holders = members.iter().filter(|member| offset.wrapping_sub(member.offset) < member.size);
+            let mut holders =
+                members.iter().filter(|member| offset.wrapping_sub(member.offset) < member.size);
             holders.find_map(|member| element_at(member, offset - member.offset))
         }
         _ => None,

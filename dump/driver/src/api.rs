@@ -5,7 +5,9 @@ use std::ffi::{CStr, c_char, c_void};
 use libloading::Library;
 
 use crate::Code;
-use crate::abi::{self, ArgumentList, Handle, LaunchConfig, MemoryAccess, MemoryProperties, TensorMap};
+use crate::abi::{
+    self, ArgumentList, Handle, LaunchConfig, MemoryAccess, MemoryProperties, TensorMap,
+};
 
 macro_rules! api {
     ($($name:ident($($parameter:ident: $type:ty),*);)*) => {

@@ -19,7 +19,9 @@ pub fn open_real_driver(path: Option<&Path>) -> Result<(Api, PathBuf), String> {
     let present = platform::candidates().into_iter().filter(|path| path.is_file());
     // Like the loader, pass over a file for another kind of machine.
     let mut opened = present.filter_map(|path| Some((open(&path).ok()?, path)));
-    opened.next().ok_or_else(|| format!("no CUDA driver found (looked for {DRIVER_NAME}); pass --driver PATH"))
+    opened.next().ok_or_else(|| {
+        format!("no CUDA driver found (looked for {DRIVER_NAME}); pass --driver PATH")
+    })
 }
 
 fn open(path: &Path) -> Result<Api, String> {
@@ -62,13 +64,24 @@ mod platform {
         let mut folders = search_path();
         let from_user = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let is_default = |folder: &PathBuf| {
-            let is_system = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|root| folder.starts_with(root));
+            let is_system = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"]
+                .iter()
+                .any(|root| folder.starts_with(root));
             is_system && !std::env::split_paths(&from_user).any(|given| given == *folder)
         };
-        let defaults = folders.split_off(folders.iter().rposition(|f| !is_default(f)).map_or(0, |i| i + 1));
+        let defaults =
+            folders.split_off(folders.iter().rposition(|f| !is_default(f)).map_or(0, |i| i + 1));
         let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
-        let files = |folders: &[PathBuf], name| folders.iter().map(|folder| folder.join(name)).collect::<Vec<_>>();
-        [files(&folders, DRIVER_NAME), cached(&cache), files(&defaults, DRIVER_NAME), files(&folders, "libcuda.so")].concat()
+        let files = |folders: &[PathBuf], name| {
+            folders.iter().map(|folder| folder.join(name)).collect::<Vec<_>>()
+        };
+        [
+            files(&folders, DRIVER_NAME),
+            cached(&cache),
+            files(&defaults, DRIVER_NAME),
+            files(&folders, "libcuda.so"),
+        ]
+        .concat()
     }
 
     /// The folders that the loader searches for the main program, from `dlinfo`.
@@ -92,8 +105,12 @@ mod platform {
                 return Vec::new();
             }
             let count = head[1] as c_uint as usize;
-            let folders = std::slice::from_raw_parts(buffer.as_ptr().add(2).cast::<Folder>(), count);
-            folders.iter().map(|folder| OsStr::from_bytes(CStr::from_ptr(folder.name).to_bytes()).into()).collect()
+            let folders =
+                std::slice::from_raw_parts(buffer.as_ptr().add(2).cast::<Folder>(), count);
+            folders
+                .iter()
+                .map(|folder| OsStr::from_bytes(CStr::from_ptr(folder.name).to_bytes()).into())
+                .collect()
         }
     }
 
@@ -104,8 +121,10 @@ mod platform {
         // Before glibc 2.32, an older table comes first.
         let start = cache.windows(MAGIC.len()).position(|window| window == MAGIC);
         let cache = &cache[start.unwrap_or(cache.len())..];
-        let number = |at: usize| Some(u32::from_ne_bytes(*cache.get(at..)?.first_chunk()?) as usize);
-        let string = |at| Some(CStr::from_bytes_until_nul(cache.get(number(at)?..)?).ok()?.to_bytes());
+        let number =
+            |at: usize| Some(u32::from_ne_bytes(*cache.get(at..)?.first_chunk()?) as usize);
+        let string =
+            |at| Some(CStr::from_bytes_until_nul(cache.get(number(at)?..)?).ok()?.to_bytes());
         let entries = (48..cache.len()).step_by(24).take(number(MAGIC.len()).unwrap_or(0));
         let drivers = entries.filter(|at| string(at + 4) == Some(DRIVER_NAME.as_bytes()));
         drivers.filter_map(|at| Some(OsStr::from_bytes(string(at + 8)?).into())).collect()
@@ -118,7 +137,9 @@ mod platform {
         std::fs::copy(fatbin_fixtures::test_driver(), &driver).unwrap();
         for format in ["new", "compat"] {
             let mut ldconfig = std::process::Command::new("/sbin/ldconfig");
-            ldconfig.args(["-X", "-i", "-f", "/dev/null", "-c", format, "-C"]).args([&cache, folder.path()]);
+            ldconfig
+                .args(["-X", "-i", "-f", "/dev/null", "-c", format, "-C"])
+                .args([&cache, folder.path()]);
             fatbin_fixtures::run(&mut ldconfig).success();
             assert!(cached(&std::fs::read(&cache).unwrap()).contains(&driver), "{format}");
         }

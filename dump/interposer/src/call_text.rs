@@ -44,15 +44,25 @@ impl Arguments {
                 (Kind::Value(plain), word) => value(plain, word),
                 (Kind::Struct(_), _) => format!("{words:x?}"),
                 (_, 0) => "NULL".into(),
-                (Kind::Output(plain), address) if has_outputs => output(plain, address).unwrap_or("_".into()),
+                (Kind::Output(plain), address) if has_outputs => {
+                    output(plain, address).unwrap_or("_".into())
+                }
                 (Kind::Text, address) if has_outputs => value(Plain::String, address),
                 _ => "_".into(),
             };
             format!("{name}: {text}")
         };
-        let list = self.entry.parameters.as_ref().map(|all| all.iter().zip(&self.values).map(argument).collect::<Vec<_>>());
+        let list = self
+            .entry
+            .parameters
+            .as_ref()
+            .map(|all| all.iter().zip(&self.values).map(argument).collect::<Vec<_>>());
         let result = result.map_or("UNKNOWN".into(), |code| code.to_string());
-        format!("{}({}) -> {result}", self.entry.name, list.map_or("...".into(), |list| list.join(", ")))
+        format!(
+            "{}({}) -> {result}",
+            self.entry.name,
+            list.map_or("...".into(), |list| list.join(", "))
+        )
     }
 }
 
@@ -75,7 +85,8 @@ fn output(plain: Plain, address: usize) -> Option<String> {
         Plain::Pointer | Plain::String => size_of::<usize>(),
     };
     let mut word = [0; size_of::<usize>()];
-    platform::read_memory(address, &mut word[..size]).then(|| value(plain, usize::from_le_bytes(word)))
+    platform::read_memory(address, &mut word[..size])
+        .then(|| value(plain, usize::from_le_bytes(word)))
 }
 
 fn string(mut address: usize) -> String {

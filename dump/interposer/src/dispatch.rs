@@ -26,7 +26,10 @@ pub struct Driver {
 /// A place that calls come through, besides the exports.
 pub enum Site {
     /// A function that is not in our table.
-    Newer { name: String, target: usize },
+    Newer {
+        name: String,
+        target: usize,
+    },
     Table(tables::Slot),
 }
 
@@ -56,7 +59,11 @@ impl Driver {
     }
 
     fn target(&self, index: usize) -> usize {
-        if self.is_wrapped(index) && self.real[index] != 0 { self.wrappers[index] } else { self.real[index] }
+        if self.is_wrapped(index) && self.real[index] != 0 {
+            self.wrappers[index]
+        } else {
+            self.real[index]
+        }
     }
 }
 
@@ -70,7 +77,11 @@ pub fn add_site(site: Site) -> Option<usize> {
 /// The stub of the newer function at this address, made on first use.
 pub fn newer_function(name: &str, address: usize) -> Option<usize> {
     let is_same = |site: &OnceLock<Site>| matches!(site.get(), Some(Site::Newer { target, .. }) if *target == address);
-    SITES.iter().position(is_same).map(thunk).or_else(|| add_site(Site::Newer { name: name.into(), target: address }))
+    SITES
+        .iter()
+        .position(is_same)
+        .map(thunk)
+        .or_else(|| add_site(Site::Newer { name: name.into(), target: address }))
 }
 
 pub fn is_thunk(address: usize) -> bool {
@@ -96,7 +107,10 @@ fn load() -> Option<&'static Driver> {
     IS_LOADING.set(false);
     let (driver, failure) = match opened {
         Ok((api, path)) => {
-            let real = entry_points::ALL.iter().map(|entry| api.address(entry.name).unwrap_or(0)).collect();
+            let real = entry_points::ALL
+                .iter()
+                .map(|entry| api.address(entry.name).unwrap_or(0))
+                .collect();
             let wrappers = wrappers::table(&settings);
             (Some(Driver { api, path, settings, bad_variables, real, wrappers }), None)
         }
@@ -145,7 +159,13 @@ unsafe fn call_export(driver: &Driver, session: &Session, frame: &mut Frame) {
         // SAFETY: The table gives the function's parameters, and the frame holds them.
         let arguments = unsafe { call_text::Arguments::read(entry, frame) };
         let result = if target == 0 {
-            guard(|| session.warn(format!("the driver has no {}, so that call gives {}", entry.name, Code::NOT_FOUND)));
+            guard(|| {
+                session.warn(format!(
+                    "the driver has no {}, so that call gives {}",
+                    entry.name,
+                    Code::NOT_FOUND
+                ))
+            });
             frame.results[0] = Code::NOT_FOUND.0 as usize;
             None
         } else {

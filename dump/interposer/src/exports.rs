@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// Where each export jumps. Until the driver is loaded, that is `enter`.
-static SLOTS: [AtomicPtr<()>; COUNT] = [const { AtomicPtr::new(crate::arch::enter as *mut ()) }; COUNT];
+static SLOTS: [AtomicPtr<()>; COUNT] =
+    [const { AtomicPtr::new(crate::arch::enter as *mut ()) }; COUNT];
 
 pub fn set_target(index: usize, target: usize) {
     SLOTS[index].store(target as *mut (), Ordering::Release);

@@ -46,8 +46,12 @@ pub struct Pending {
 /// For each entry point, its number in a launch record and whether a null stream means the
 /// thread's own.
 static APIS: std::sync::LazyLock<Vec<(u16, bool)>> = std::sync::LazyLock::new(|| {
-    let number = |name| LAUNCH_APIS.iter().position(|api| *api == name).map_or(u16::MAX, |n| n as u16);
-    entry_points::ALL.iter().map(|entry| (number(entry.name), entry.name.ends_with("_ptsz"))).collect()
+    let number =
+        |name| LAUNCH_APIS.iter().position(|api| *api == name).map_or(u16::MAX, |n| n as u16);
+    entry_points::ALL
+        .iter()
+        .map(|entry| (number(entry.name), entry.name.ends_with("_ptsz")))
+        .collect()
 });
 
 impl Request<'_> {
@@ -106,9 +110,13 @@ impl Request<'_> {
         recorder.count(Counter::Seen);
         let kernel = match (&fresh, self.function()) {
             (Some((number, resolved)), _) => Some((resolved, *number)),
-            (None, function) => function.filter(|_| is_wanted).and_then(|f| code.lookup(f, context, recorder)),
+            (None, function) => {
+                function.filter(|_| is_wanted).and_then(|f| code.lookup(f, context, recorder))
+            }
         };
-        if !is_wanted || !kernel.map_or(session.settings.kernel.is_none(), |kernel| kernel.0.is_wanted) {
+        if !is_wanted
+            || !kernel.map_or(session.settings.kernel.is_none(), |kernel| kernel.0.is_wanted)
+        {
             if recorder.is_working() {
                 recorder.count(Counter::Filtered);
             }
@@ -132,7 +140,10 @@ impl Request<'_> {
             index,
             nanoseconds: session.start.elapsed().as_nanos() as u64,
             context: context as u64,
-            stream: self.stream.map_or(0, |given| if is_per_thread { stream.unwrap_or(given) } else { given }) as u64,
+            stream: self
+                .stream
+                .map_or(0, |given| if is_per_thread { stream.unwrap_or(given) } else { given })
+                as u64,
             kernel: kernel.map(|kernel| kernel.1),
             thread: platform::thread_id(),
             device: kernel.and_then(|kernel| kernel.0.device),
@@ -145,7 +156,8 @@ impl Request<'_> {
             ..LaunchHead::default()
         };
         let has_arguments = head.has_arguments;
-        let slot = recorder.write(|events| events.launch(head, scratch, &self.encode_attributes(), &note))?;
+        let slot = recorder
+            .write(|events| events.launch(head, scratch, &self.encode_attributes(), &note))?;
         recorder.count(Counter::Recorded);
         if kernel.is_some() && !has_arguments {
             recorder.count(Counter::WithoutArguments);
@@ -153,11 +165,16 @@ impl Request<'_> {
 
         let mut pending = Pending { session, slot, buffers: None };
         let stream = stream.filter(|_| !is_captured && session.settings.buffers != Buffers::None);
-        let Some((resolved, _)) = kernel.filter(|_| has_arguments && (stream.is_some() || session.settings.log)) else {
+        let Some((resolved, _)) =
+            kernel.filter(|_| has_arguments && (stream.is_some() || session.settings.log))
+        else {
             return Some(pending);
         };
         let values = signature?.unpack(scratch).ok()?;
-        let arguments: Vec<_> = values.iter().map(|bytes| (bytes.to_vec(), allocations.live.pointers_in_argument(bytes))).collect();
+        let arguments: Vec<_> = values
+            .iter()
+            .map(|bytes| (bytes.to_vec(), allocations.live.pointers_in_argument(bytes)))
+            .collect();
         let resolved = resolved.clone();
         drop(state);
 
@@ -167,7 +184,8 @@ impl Request<'_> {
         if let Some(stream) = stream {
             let pointers = arguments.into_iter().flat_map(|argument| argument.1).collect();
             let launch = snapshot::Launch { index, context, stream, kernel: resolved };
-            pending.buffers = Some(snapshot::Around::before(session, launch, pointers, &pending.slot).into());
+            pending.buffers =
+                Some(snapshot::Around::before(session, launch, pointers, &pending.slot).into());
         }
         Some(pending)
     }
@@ -189,11 +207,19 @@ impl Request<'_> {
         if context == 0 { session.api.current_context() } else { context }
     }
 
-    unsafe fn read_arguments(&self, signature: &Signature, to: &mut Vec<u8>) -> Result<(), ArgumentError> {
+    unsafe fn read_arguments(
+        &self,
+        signature: &Signature,
+        to: &mut Vec<u8>,
+    ) -> Result<(), ArgumentError> {
         match self.work {
             // SAFETY: These are the lists that the program gives the driver.
-            Work::Kernel { kernel_params, extra, .. } => unsafe { signature.read_launch(kernel_params, extra, to) },
-            Work::Packed { blob, .. } => signature.pack(&signature.unpack(blob)?).map(|packed| *to = packed),
+            Work::Kernel { kernel_params, extra, .. } => unsafe {
+                signature.read_launch(kernel_params, extra, to)
+            },
+            Work::Packed { blob, .. } => {
+                signature.pack(&signature.unpack(blob)?).map(|packed| *to = packed)
+            }
             Work::Graph(_) => Ok(()),
         }
     }

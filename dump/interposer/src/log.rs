@@ -31,15 +31,20 @@ struct Sink {
 
 /// Writes lines to standard error, each with our prefix, in one write.
 pub fn to_stderr(text: &str) {
-    platform::write_stderr(&text.lines().map(|line| format!("[fatbin-dump] {line}\n")).collect::<String>());
+    platform::write_stderr(
+        &text.lines().map(|line| format!("[fatbin-dump] {line}\n")).collect::<String>(),
+    );
 }
 
 impl Log {
     pub fn new(is_on: bool, recording: Option<&Path>) -> Self {
-        let file = recording.filter(|_| is_on).map(|folder| folder.join(LOG_FILE)).and_then(|path| {
-            let file = File::create(&path).inspect_err(|error| to_stderr(&format!("cannot write {}: {error}", path.display())));
-            Some(Sink { file: file.ok()?, path, length: 0 })
-        });
+        let file =
+            recording.filter(|_| is_on).map(|folder| folder.join(LOG_FILE)).and_then(|path| {
+                let file = File::create(&path).inspect_err(|error| {
+                    to_stderr(&format!("cannot write {}: {error}", path.display()))
+                });
+                Some(Sink { file: file.ok()?, path, length: 0 })
+            });
         Self { file: Mutex::new(file), is_on }
     }
 
@@ -54,7 +59,8 @@ impl Log {
         let line = call();
         NOTICES.set(outer);
         let indent = if line.is_some() { "    " } else { "" };
-        let lines = line.into_iter().chain(notices.iter().map(|notice| format!("{indent}{notice}")));
+        let lines =
+            line.into_iter().chain(notices.iter().map(|notice| format!("{indent}{notice}")));
         let text: String = lines.map(|line| line + "\n").collect();
         if !text.is_empty() {
             self.write(&text);

@@ -27,9 +27,16 @@ impl Session {
 }
 
 impl State {
-    pub fn allocate(&mut self, address: u64, size: u64, context: Handle, kind: MemoryKind) -> Option<Allocation> {
+    pub fn allocate(
+        &mut self,
+        address: u64,
+        size: u64,
+        context: Handle,
+        kind: MemoryKind,
+    ) -> Option<Allocation> {
         address.checked_add(size).filter(|_| address != 0 && size != 0)?;
-        let allocation = Allocation { id: self.allocations.count, address, size, context: context as u64, kind };
+        let allocation =
+            Allocation { id: self.allocations.count, address, size, context: context as u64, kind };
         self.allocations.count += 1;
         self.allocations.live.insert(allocation);
         self.recorder.write(|events| events.allocate(&allocation));
@@ -49,7 +56,9 @@ impl State {
     /// Notes where devices see a host address, if that is somewhere else.
     pub fn alias(&mut self, host: u64, device: u64, kind: MemoryKind) {
         let original = self.allocations.live.find(host);
-        if let Some(original) = original.filter(|a| device != host && !self.allocations.aliases.contains_key(&a.id)) {
+        if let Some(original) =
+            original.filter(|a| device != host && !self.allocations.aliases.contains_key(&a.id))
+        {
             let start = device.saturating_sub(host - original.address);
             let alias = self.allocate(start, original.size, original.context as Handle, kind);
             self.allocations.aliases.extend(alias.map(|alias| (original.id, alias)));
@@ -62,16 +71,25 @@ impl State {
 
     /// Pool and mapped memory belong to a device, and outlive its contexts.
     pub fn free_context(&mut self, context: Handle) {
-        let is_owned = |a: &Allocation| a.context == context as u64 && ![MemoryKind::Pool, MemoryKind::Mapped].contains(&a.kind);
-        let owned: Vec<_> = self.allocations.live.overlapping(0, u64::MAX).filter(is_owned).collect();
+        let is_owned = |a: &Allocation| {
+            a.context == context as u64 && ![MemoryKind::Pool, MemoryKind::Mapped].contains(&a.kind)
+        };
+        let owned: Vec<_> =
+            self.allocations.live.overlapping(0, u64::MAX).filter(is_owned).collect();
         owned.iter().for_each(|allocation| self.free(allocation));
     }
 
     /// One tensor can span several mappings, so neighbours in one reservation become one allocation.
     pub fn grant_access(&mut self, start: u64, end: u64, context: Handle) {
-        let reservation = self.allocations.reservations.range(..=start).next_back().filter(|(_, limit)| **limit >= end);
+        let reservation = self
+            .allocations
+            .reservations
+            .range(..=start)
+            .next_back()
+            .filter(|(_, limit)| **limit >= end);
         let (low, high) = reservation.map_or((start, end), |(&low, &high)| (low, high));
-        let touching = self.mapped(low.max(start.saturating_sub(1)), high.min(end.saturating_add(1)));
+        let touching =
+            self.mapped(low.max(start.saturating_sub(1)), high.min(end.saturating_add(1)));
         if touching.iter().any(|old| old.address <= start && end <= old.end()) {
             return;
         }
@@ -85,12 +103,21 @@ impl State {
         for old in self.mapped(start, end) {
             self.free(&old);
             for (from, to) in [(old.address, start), (end, old.end())] {
-                self.allocate(from, to.saturating_sub(from), old.context as Handle, MemoryKind::Mapped);
+                self.allocate(
+                    from,
+                    to.saturating_sub(from),
+                    old.context as Handle,
+                    MemoryKind::Mapped,
+                );
             }
         }
     }
 
     fn mapped(&self, start: u64, end: u64) -> Vec<Allocation> {
-        self.allocations.live.overlapping(start, end).filter(|a| a.kind == MemoryKind::Mapped).collect()
+        self.allocations
+            .live
+            .overlapping(start, end)
+            .filter(|a| a.kind == MemoryKind::Mapped)
+            .collect()
     }
 }

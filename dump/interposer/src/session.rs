@@ -20,8 +20,15 @@ use crate::memory::Allocations;
 use crate::recorder::Recorder;
 use crate::{platform, snapshot};
 
-const RANK_VARIABLES: [&str; 7] =
-    ["RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID"];
+const RANK_VARIABLES: [&str; 7] = [
+    "RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "PALS_RANKID",
+    "SLURM_PROCID",
+];
 
 /// After this many different notices, no more are given.
 const MAX_NOTICES: usize = 1000;
@@ -89,7 +96,9 @@ impl Session {
             std::panic::set_hook(Box::new(|panic| {
                 static IS_SAID: AtomicBool = AtomicBool::new(false);
                 if !IS_SAID.swap(true, Ordering::Relaxed) {
-                    log::to_stderr(&format!("a bug in the interposer may leave gaps in the recording: {panic}"));
+                    log::to_stderr(&format!(
+                        "a bug in the interposer may leave gaps in the recording: {panic}"
+                    ));
                 }
             }));
         });
@@ -97,10 +106,14 @@ impl Session {
         let created = create_recording_folder(&settings.folder, &process)
             .and_then(|folder| Ok((EventLog::create(&folder)?, folder)))
             .inspect_err(|error| {
-                log::to_stderr(&format!("cannot record in {}, and the program goes on: {error}", settings.folder.display()));
+                log::to_stderr(&format!(
+                    "cannot record in {}, and the program goes on: {error}",
+                    settings.folder.display()
+                ));
             });
         let (events, folder) = created.ok().unzip();
-        let log = Arc::new(Log::new(settings.log || settings.tables == Tables::Log, folder.as_deref()));
+        let log =
+            Arc::new(Log::new(settings.log || settings.tables == Tables::Log, folder.as_deref()));
         let mut recorder = Recorder::new(events, log.clone());
         recorder.event(&Event::Process(process));
         let state = State {
@@ -116,11 +129,23 @@ impl Session {
             notices: HashSet::default(),
         };
         let (api, start, store) = (&driver.api, Instant::now(), Mutex::default());
-        let session = Self { api, settings, log, folder, start, captures: 0.into(), store, state: state.into() };
+        let session = Self {
+            api,
+            settings,
+            log,
+            folder,
+            start,
+            captures: 0.into(),
+            store,
+            state: state.into(),
+        };
         if let Some(folder) = session.folder.as_ref().filter(|_| session.log.is_on()) {
             session.log.say(&format!("recording in {}", folder.display()));
         }
-        driver.bad_variables.iter().for_each(|variable| session.warn(format!("ignoring {variable}")));
+        driver
+            .bad_variables
+            .iter()
+            .for_each(|variable| session.warn(format!("ignoring {variable}")));
         session
     }
 
@@ -159,7 +184,9 @@ impl Session {
         }
         // SAFETY: The one pointer is to a local.
         for ordinal in 0..unsafe { output!(self.api, cuDeviceGetCount()) }.unwrap_or(0) {
-            if let (Ok(name), Ok(capability)) = (self.api.device_name(ordinal), self.api.capability(ordinal)) {
+            if let (Ok(name), Ok(capability)) =
+                (self.api.device_name(ordinal), self.api.capability(ordinal))
+            {
                 self.state().recorder.event(&Event::Device(Device { ordinal, name, capability }));
             }
         }
@@ -168,7 +195,8 @@ impl Session {
     /// Runs `work` with this context current, and leaves the thread as it was.
     pub fn in_context<T>(&self, context: Handle, work: impl FnOnce() -> T) -> T {
         // SAFETY: The context is one that the program is using.
-        let is_pushed = context != self.api.current_context() && unsafe { self.api.cuCtxPushCurrent_v2(context) }.is_ok();
+        let is_pushed = context != self.api.current_context()
+            && unsafe { self.api.cuCtxPushCurrent_v2(context) }.is_ok();
         let outcome = work();
         if is_pushed {
             // SAFETY: The one pointer is to a local.

@@ -50,10 +50,15 @@ pub fn handed_out(session: &Session, uuid: Uuid, table: *const c_void) {
     seen.push((uuid, table as usize));
 
     let known = Table::find(uuid);
-    let subject = format!("export table {{{uuid}}}{}", known.map(|table| format!(" ({})", table.name)).unwrap_or_default());
+    let subject = format!(
+        "export table {{{uuid}}}{}",
+        known.map(|table| format!(" ({})", table.name)).unwrap_or_default()
+    );
     let report = match dark_api::validate(uuid, table, version) {
         Ok(report) => report,
-        Err(error) => return session.warn(format!("{subject} cannot be checked or hooked: {error}")),
+        Err(error) => {
+            return session.warn(format!("{subject} cannot be checked or hooked: {error}"));
+        }
     };
     for problem in &report.problems {
         let notice = if problem.is_failure() { Session::warn } else { Session::note };
@@ -70,12 +75,16 @@ pub fn handed_out(session: &Session, uuid: Uuid, table: *const c_void) {
             continue;
         }
         let thunk = dispatch::add_site(Site::Table(Slot { uuid, index, names, target }));
-        let hooked = thunk.ok_or(std::io::Error::other("there are too many hooks")).and_then(|thunk| {
-            // SAFETY: The slot holds a function pointer, and the thunk passes any call on to it.
-            unsafe { platform::overwrite(table.cast::<usize>().wrapping_add(index).cast_mut(), thunk) }
-        });
+        let hooked =
+            thunk.ok_or(std::io::Error::other("there are too many hooks")).and_then(|thunk| {
+                // SAFETY: The slot holds a function pointer, and the thunk passes any call on to it.
+                unsafe {
+                    platform::overwrite(table.cast::<usize>().wrapping_add(index).cast_mut(), thunk)
+                }
+            });
         if let Err(error) = hooked {
-            return session.warn(format!("{subject} cannot be hooked, so its calls go unseen: {error}"));
+            return session
+                .warn(format!("{subject} cannot be hooked, so its calls go unseen: {error}"));
         }
     }
 }
@@ -111,7 +120,9 @@ impl Slot {
             if platform::read_memory(arguments[handle], &mut word) {
                 let owner = Owner::Module(Handle::from_ne_bytes(word));
                 // SAFETY: The driver has just loaded this image.
-                unsafe { Module::loaded(session, owner, arguments[image] as *const c_void, is_kept) };
+                unsafe {
+                    Module::loaded(session, owner, arguments[image] as *const c_void, is_kept)
+                };
             }
         } else if self.names == Some(("context-checks", "check_context"))
             && platform::read_memory(arguments[1], &mut word[..1])

@@ -139,15 +139,30 @@ impl LaunchHead {
         let signed = |value: Option<i32>| value.map_or(NONE, i32::cast_unsigned);
         let flags = u32::from(self.is_captured) | u32::from(self.has_arguments) << 1;
         let ([gx, gy, gz], [bx, by, bz]) = (self.grid, self.block);
-        let long = [self.index, self.nanoseconds, self.context, self.stream, self.before, self.after];
+        let long =
+            [self.index, self.nanoseconds, self.context, self.stream, self.before, self.after];
         let short = [
-            [signed(self.result), signed(self.completion), self.kernel.unwrap_or(NONE), self.thread, signed(self.device)],
+            [
+                signed(self.result),
+                signed(self.completion),
+                self.kernel.unwrap_or(NONE),
+                self.thread,
+                signed(self.device),
+            ],
             [gx, gy, gz, bx, by],
-            [bz, self.shared, u32::from(self.api) | flags << 16, self.arguments_size, self.attributes_size],
+            [
+                bz,
+                self.shared,
+                u32::from(self.api) | flags << 16,
+                self.arguments_size,
+                self.attributes_size,
+            ],
         ];
         let mut bytes = [0; Self::SIZE];
         bytes[..48].copy_from_slice(long.map(u64::to_le_bytes).as_flattened());
-        bytes[48..].copy_from_slice(short.map(|row| row.map(u32::to_le_bytes)).as_flattened().as_flattened());
+        bytes[48..].copy_from_slice(
+            short.map(|row| row.map(u32::to_le_bytes)).as_flattened().as_flattened(),
+        );
         bytes
     }
 
@@ -185,7 +200,8 @@ impl Allocation {
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
-        let [id, address, size, context, kind] = bytes.as_chunks().0.first_chunk()?.map(u64::from_le_bytes);
+        let [id, address, size, context, kind] =
+            bytes.as_chunks().0.first_chunk()?.map(u64::from_le_bytes);
         address.checked_add(size)?;
         let kind = *MemoryKind::ALL.get(usize::try_from(kind).ok()?)?;
         Some(Self { id, address, size, context, kind })
@@ -207,11 +223,16 @@ impl Chunk {
     pub(crate) const SIZE: usize = 48;
 
     pub(crate) fn encode(&self) -> Vec<u8> {
-        [&self.hash[..], &self.position.unwrap_or(u64::MAX).to_le_bytes(), &self.size.to_le_bytes()].concat()
+        [&self.hash[..], &self.position.unwrap_or(u64::MAX).to_le_bytes(), &self.size.to_le_bytes()]
+            .concat()
     }
 
     pub(crate) fn decode(bytes: &[u8; Self::SIZE]) -> Self {
         let number = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
-        Self { hash: bytes.as_chunks().0[0], position: Some(number(4)).filter(|&p| p != u64::MAX), size: number(5) }
+        Self {
+            hash: bytes.as_chunks().0[0],
+            position: Some(number(4)).filter(|&p| p != u64::MAX),
+            size: number(5),
+        }
     }
 }

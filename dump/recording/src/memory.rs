@@ -64,12 +64,20 @@ impl Memory {
 
     /// The allocations that share a byte with this range, last first.
     pub fn overlapping(&self, start: u64, end: u64) -> impl Iterator<Item = Allocation> + '_ {
-        self.by_address.range(..end).rev().map(|entry| *entry.1).take_while(move |a| a.end() > start)
+        self.by_address
+            .range(..end)
+            .rev()
+            .map(|entry| *entry.1)
+            .take_while(move |a| a.end() > start)
     }
 
     /// The allocation that holds this address, or else ends at it, as an `end` iterator does.
     pub fn find(&self, address: u64) -> Option<Allocation> {
-        self.by_address.range(..=address).next_back().map(|entry| *entry.1).filter(|a| address <= a.end())
+        self.by_address
+            .range(..=address)
+            .next_back()
+            .map(|entry| *entry.1)
+            .filter(|a| address <= a.end())
     }
 
     /// Remembers which memory a descriptor names.
@@ -96,9 +104,12 @@ impl Memory {
         }
         // A packed struct can hold a pointer anywhere. A 32-bit one would match by chance.
         let (aligned, bounds) = (found.len(), self.bounds());
-        for (offset, word) in bytes.array_windows().enumerate().filter(|(offset, _)| offset % 8 != 0) {
+        for (offset, word) in
+            bytes.array_windows().enumerate().filter(|(offset, _)| offset % 8 != 0)
+        {
             let address = u64::from_le_bytes(*word);
-            let overlaps = |other: &Pointer| other.offset < offset + 8 && offset < other.range().end;
+            let overlaps =
+                |other: &Pointer| other.offset < offset + 8 && offset < other.range().end;
             if address >> 32 != 0 && bounds.contains(&address) && !found.iter().any(overlaps) {
                 found.extend(self.pointer(offset, address));
             }
@@ -119,15 +130,24 @@ impl Memory {
             if found.last().is_some_and(|last| last.range().end > start) {
                 continue;
             }
-            if has_maps && let Some(map) = bytes.get(start..start + TENSOR_MAP_SIZE).and_then(|b| self.tensor_map(b)) {
-                found.extend(self.pointer(start, map.address).map(|p| Pointer { tensor_map: Some(map.clone()), ..p }));
+            if has_maps
+                && let Some(map) =
+                    bytes.get(start..start + TENSOR_MAP_SIZE).and_then(|b| self.tensor_map(b))
+            {
+                found.extend(
+                    self.pointer(start, map.address)
+                        .map(|p| Pointer { tensor_map: Some(map.clone()), ..p }),
+                );
                 continue;
             }
             let words = line.as_chunks().0;
             // Most lines hold no address, and this test has no branch for each word.
             if words.iter().fold(false, |any, word| any | is_candidate(word)) {
-                let candidates = words.iter().zip((start..).step_by(8)).filter(|(word, _)| is_candidate(word));
-                found.extend(candidates.filter_map(|(word, at)| self.pointer(at, u64::from_le_bytes(*word))));
+                let candidates =
+                    words.iter().zip((start..).step_by(8)).filter(|(word, _)| is_candidate(word));
+                found.extend(
+                    candidates.filter_map(|(word, at)| self.pointer(at, u64::from_le_bytes(*word))),
+                );
             }
         }
         found

@@ -58,8 +58,16 @@ pub enum Event {
     /// Kernels are numbered from 0 in the order of their records.
     Kernel(Kernel),
     TensorMap(TensorMap),
-    Texture { handle: u64, is_surface: bool, is_live: bool },
-    Limit { context: u64, limit: i32, value: u64 },
+    Texture {
+        handle: u64,
+        is_surface: bool,
+        is_live: bool,
+    },
+    Limit {
+        context: u64,
+        limit: i32,
+        value: u64,
+    },
     /// Comes right before the launch of a graph.
     GraphKernels(u64),
     Notice(String),
@@ -120,9 +128,22 @@ pub enum TensorForm {
     /// Only its address was seen being set.
     #[default]
     Unknown,
-    Tiled { tile: Vec<u32> },
-    Im2col { lower: Vec<i32>, upper: Vec<i32>, channels: u32, pixels: u32 },
-    Im2colWide { lower: i32, upper: i32, channels: u32, pixels: u32, mode: i32 },
+    Tiled {
+        tile: Vec<u32>,
+    },
+    Im2col {
+        lower: Vec<i32>,
+        upper: Vec<i32>,
+        channels: u32,
+        pixels: u32,
+    },
+    Im2colWide {
+        lower: i32,
+        upper: i32,
+        channels: u32,
+        pixels: u32,
+        mode: i32,
+    },
 }
 
 /// The memory that a launch can reach, before or after it.

@@ -41,7 +41,9 @@ impl FromStr for LaunchSet {
             match (first.trim().parse(), last) {
                 (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
                 (Ok(_), Ok(_)) => Err(format!("the range `{part}` ends before it starts")),
-                _ => Err(format!("`{part}` is not a launch number or a range, such as 7, 10-20 or 100-")),
+                _ => Err(format!(
+                    "`{part}` is not a launch number or a range, such as 7, 10-20 or 100-"
+                )),
             }
         };
         text.split(',').map(range).collect::<Result<_, _>>().map(Self)

@@ -81,24 +81,40 @@ impl Settings {
             let first = read.get("ZLUDA_DUMP_MIN_INDEX", parsed).unwrap_or(0);
             (first..=read.get("ZLUDA_DUMP_MAX_INDEX", parsed).unwrap_or(u64::MAX)).into()
         };
-        let buffers = choice(&[("none", Buffers::None), ("hash", Buffers::Hash), ("full", Buffers::Full)]);
-        let tables = choice(&[("off", Tables::Off), ("loaders", Tables::Loaders), ("log", Tables::Log)]);
+        let buffers =
+            choice(&[("none", Buffers::None), ("hash", Buffers::Hash), ("full", Buffers::Full)]);
+        let tables =
+            choice(&[("off", Tables::Off), ("loaders", Tables::Loaders), ("log", Tables::Log)]);
         let tables = read.get("FATBIN_DUMP_TABLES", tables).unwrap_or(Tables::Loaders);
-        let log = read.get("FATBIN_DUMP_LOG", switch).or_else(|| read.get("ZLUDA_LOG_ENABLE", switch));
+        let log =
+            read.get("FATBIN_DUMP_LOG", switch).or_else(|| read.get("ZLUDA_LOG_ENABLE", switch));
         let settings = Self {
             folder: path(["FATBIN_DUMP_DIR", "ZLUDA_DUMP_DIR"]).unwrap_or(DEFAULT_FOLDER.into()),
             driver: path(["FATBIN_DUMP_DRIVER", "ZLUDA_CUDA_LIB"]),
-            kernel: read.get("FATBIN_DUMP_KERNEL", parsed).or_else(|| read.get("ZLUDA_DUMP_KERNEL", parsed)),
-            launches: read.get("FATBIN_DUMP_LAUNCHES", parsed).unwrap_or_else(|| zluda_range(&mut read)),
-            buffers: read.get("FATBIN_DUMP_BUFFERS", buffers).unwrap_or(if is_zluda { Buffers::Full } else { Buffers::None }),
+            kernel: read
+                .get("FATBIN_DUMP_KERNEL", parsed)
+                .or_else(|| read.get("ZLUDA_DUMP_KERNEL", parsed)),
+            launches: read
+                .get("FATBIN_DUMP_LAUNCHES", parsed)
+                .unwrap_or_else(|| zluda_range(&mut read)),
+            buffers: read.get("FATBIN_DUMP_BUFFERS", buffers).unwrap_or(if is_zluda {
+                Buffers::Full
+            } else {
+                Buffers::None
+            }),
             max_buffer: read.get("FATBIN_DUMP_MAX_BUFFER", size).unwrap_or(1 << 30),
             follow: read.get("FATBIN_DUMP_FOLLOW", parsed).unwrap_or(1),
-            sync_timeout: read.get("FATBIN_DUMP_SYNC_TIMEOUT", seconds).unwrap_or(Duration::from_secs(10)),
+            sync_timeout: read
+                .get("FATBIN_DUMP_SYNC_TIMEOUT", seconds)
+                .unwrap_or(Duration::from_secs(10)),
             max_size: read.get("FATBIN_DUMP_MAX_SIZE", size).unwrap_or(10 << 30),
             log: log.unwrap_or(is_zluda),
             tables,
             capability: read.get("FATBIN_DUMP_COMPUTE_CAPABILITY", capability).or_else(|| {
-                Some((read.get("ZLUDA_OVERRIDE_COMPUTE_CAPABILITY_MAJOR", parsed::<u8>)?.into(), None))
+                Some((
+                    read.get("ZLUDA_OVERRIDE_COMPUTE_CAPABILITY_MAJOR", parsed::<u8>)?.into(),
+                    None,
+                ))
             }),
             side_by_side: path(["FATBIN_DUMP_SIDE_BY_SIDE", "ZLUDA_SIDE_BY_SIDE_LIB"]),
             runtime_hooks: read.get("FATBIN_DUMP_RUNTIME_HOOKS", switch).unwrap_or(false),
@@ -109,7 +125,8 @@ impl Settings {
     /// Whether `--kernel` lets this kernel through, by its mangled or its demangled name.
     pub fn wants_kernel(&self, name: &str) -> bool {
         self.kernel.as_ref().is_none_or(|regex| {
-            regex.is_match(name) || fatbin::types::demangle(name).is_some_and(|text| regex.is_match(&text))
+            regex.is_match(name)
+                || fatbin::types::demangle(name).is_some_and(|text| regex.is_match(&text))
         })
     }
 }
@@ -120,7 +137,11 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn get<T>(&mut self, name: &'static str, parse: impl Fn(&str) -> Result<T, String>) -> Option<T> {
+    fn get<T>(
+        &mut self,
+        name: &'static str,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Option<T> {
         let value = (self.lookup)(name)?.to_string_lossy().into_owned();
         parse(&value).map_err(|cause| self.errors.push(BadVariable { name, value, cause })).ok()
     }
@@ -128,18 +149,30 @@ impl Reader<'_> {
 
 fn parsed<T: FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
     // A regex's error draws the pattern over several lines, and ends with the cause.
-    text.parse().map_err(|error: T::Err| error.to_string().lines().last().unwrap_or("").trim_start_matches("error: ").into())
+    text.parse().map_err(|error: T::Err| {
+        error.to_string().lines().last().unwrap_or("").trim_start_matches("error: ").into()
+    })
 }
 
 fn choice<T: Copy>(words: &'static [(&str, T)]) -> impl Fn(&str) -> Result<T, String> {
     move |text| match words.iter().find(|word| word.0.eq_ignore_ascii_case(text.trim())) {
         Some(word) => Ok(word.1),
-        None => Err(format!("expected one of {}", words.iter().map(|w| w.0).collect::<Vec<_>>().join(", "))),
+        None => Err(format!(
+            "expected one of {}",
+            words.iter().map(|w| w.0).collect::<Vec<_>>().join(", ")
+        )),
     }
 }
 
 fn switch(text: &str) -> Result<bool, String> {
-    choice(&[("1", true), ("true", true), ("on", true), ("0", false), ("false", false), ("off", false)])(text)
+    choice(&[
+        ("1", true),
+        ("true", true),
+        ("on", true),
+        ("0", false),
+        ("false", false),
+        ("off", false),
+    ])(text)
 }
 
 /// Suffixes are powers of 1,024, however they are spelled.
@@ -147,7 +180,10 @@ fn size(text: &str) -> Result<u64, String> {
     let upper = text.trim().to_ascii_uppercase();
     let number = upper.trim_end_matches(char::is_alphabetic);
     let unit = upper[number.len()..].trim_end_matches('B').trim_end_matches('I');
-    match (number.trim().parse::<f64>(), ["", "K", "M", "G", "T"].iter().position(|known| *known == unit)) {
+    match (
+        number.trim().parse::<f64>(),
+        ["", "K", "M", "G", "T"].iter().position(|known| *known == unit),
+    ) {
         (Ok(number @ 0.0..), Some(power)) => Ok((number * (1_u64 << (10 * power)) as f64) as u64),
         _ => Err("expected a size, such as 4096, 512M or 1.5G".into()),
     }

@@ -18,7 +18,10 @@ pub fn hex(bytes: &[u8]) -> String {
 
 /// The bytes of a member within its parent's bytes.
 pub fn member_bytes<'a>(member: &Field, parent: &'a [u8]) -> &'a [u8] {
-    parent.get(member.offset as usize..).and_then(|rest| rest.get(..member.size as usize)).unwrap_or_default()
+    parent
+        .get(member.offset as usize..)
+        .and_then(|rest| rest.get(..member.size as usize))
+        .unwrap_or_default()
 }
 
 /// A member's name, or else its offset, as in `@16`.
@@ -27,7 +30,12 @@ pub fn label(member: &Field) -> String {
 }
 
 /// Such as `Params { n: 1024, x: float* -> allocation 3 + 256 (4 KiB) }`. `size` writes a number of bytes.
-pub fn argument(param: &Field, bytes: &[u8], pointers: &[Pointer], size: fn(u64) -> String) -> String {
+pub fn argument(
+    param: &Field,
+    bytes: &[u8],
+    pointers: &[Pointer],
+    size: fn(u64) -> String,
+) -> String {
     let mut writer = Writer { text: String::new(), pointers, size };
     writer.value(param.ty.as_ref(), param.read(bytes), bytes, 0);
     writer.text
@@ -49,19 +57,31 @@ impl Writer<'_> {
     fn value(&mut self, ty: Option<&Type>, value: Option<Value>, bytes: &[u8], at: usize) {
         let (name, shape) = ty.map_or(("", &Shape::Opaque), |ty| (ty.name(), ty.shape()));
         let space = if name.is_empty() { "" } else { " " };
-        let pointer = self.pointers.iter().find(|pointer| pointer.range() == (at..at + bytes.len()));
+        let pointer =
+            self.pointers.iter().find(|pointer| pointer.range() == (at..at + bytes.len()));
         match (shape, value, pointer) {
             (Shape::Array(element, _), ..) => self.array(element, bytes, at),
             (Shape::Record(members), ..) => {
                 self.put(format_args!("{name}{space}{{"));
                 for (index, member) in members.iter().enumerate() {
-                    self.put(format_args!("{} {}: ", if index == 0 { "" } else { "," }, label(member)));
+                    self.put(format_args!(
+                        "{} {}: ",
+                        if index == 0 { "" } else { "," },
+                        label(member)
+                    ));
                     let inner = member_bytes(member, bytes);
-                    self.value(member.ty.as_ref(), member.read(inner), inner, at + member.offset as usize);
+                    self.value(
+                        member.ty.as_ref(),
+                        member.read(inner),
+                        inner,
+                        at + member.offset as usize,
+                    );
                 }
                 self.put(format_args!(" }}"));
             }
-            (_, Some(value @ Value::F64(_)), _) | (Shape::Scalar(_), Some(value), None) => self.put(format_args!("{value}")),
+            (_, Some(value @ Value::F64(_)), _) | (Shape::Scalar(_), Some(value), None) => {
+                self.put(format_args!("{value}"))
+            }
             // PTX calls a pointer an integer, and that name would mislead.
             (Shape::Scalar(_), _, Some(pointer)) => self.target(pointer),
             (_, _, Some(pointer)) => {
@@ -78,8 +98,13 @@ impl Writer<'_> {
             (_, Some(value), _) => self.put(format_args!("{name}{space}{value}")),
             (_, None, _) => {
                 let more = if bytes.len() > SHOWN_BYTES { "…" } else { "" };
-                self.put(format_args!("{name}{space}<{}{more}", hex(&bytes[..bytes.len().min(SHOWN_BYTES)])));
-                for pointer in self.pointers.iter().filter(|p| (at..at + bytes.len()).contains(&p.offset)) {
+                self.put(format_args!(
+                    "{name}{space}<{}{more}",
+                    hex(&bytes[..bytes.len().min(SHOWN_BYTES)])
+                ));
+                for pointer in
+                    self.pointers.iter().filter(|p| (at..at + bytes.len()).contains(&p.offset))
+                {
                     self.put(format_args!(", @{} ", pointer.offset - at));
                     self.target(pointer);
                 }

@@ -162,6 +162,8 @@ impl<'a> Cubin<'a> {
             SHN_XINDEX => {
                 self.large_indices.get(index).map_or(SHN_XINDEX, |n| u32::from_le_bytes(*n))
             }
+            // ptxas writes section 0xFFF2 as it is, though that number means "common".
+            number @ SHN_LORESERVE.. if symbol.st_type() == STT_FUNC => number,
             0 | SHN_LORESERVE.. => return Ok(None),
             number => number,
         };

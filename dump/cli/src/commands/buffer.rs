@@ -53,21 +53,34 @@ enum When {
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
     let recording = recordings::one(&args.dir)?;
-    ensure!(recording.process().buffers == Buffers::Full, "the recording holds no memory; record with --buffers full");
+    ensure!(
+        recording.process().buffers == Buffers::Full,
+        "the recording holds no memory; record with --buffers full"
+    );
     let launch = recordings::launch(&recording, args.launch)?;
     let pointer = choose(args, &launch)?;
     let snapshots = Snapshots::of(&recording, &launch)?;
     let snapshot = if args.when == When::Pre { &snapshots.before } else { &snapshots.after };
     let (id, start) = (pointer.allocation.id, pointer.allocation_offset());
-    let Some((snapshot, region)) = snapshot.as_ref().and_then(|snapshot| Some((snapshot, snapshot.region(id)?))) else {
-        let cause = snapshots.notes(&launch).pop().unwrap_or("the launch did not run to its end".into());
+    let Some((snapshot, region)) =
+        snapshot.as_ref().and_then(|snapshot| Some((snapshot, snapshot.region(id)?)))
+    else {
+        let cause =
+            snapshots.notes(&launch).pop().unwrap_or("the launch did not run to its end".into());
         bail!("that memory was not recorded for launch {}: {cause}", args.launch);
     };
 
     let description = Typing::new(&recording, &args.types, console)?.describe(&launch);
-    let pointee = description.and_then(|description| typing::pointee(&description, args.arg, pointer.offset));
-    let is_npy = args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
-    let layout = args.dtype.map(Type::from).or(pointee.map(|pointee| pointee.ty)).as_ref().and_then(Layout::of);
+    let pointee =
+        description.and_then(|description| typing::pointee(&description, args.arg, pointer.offset));
+    let is_npy =
+        args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+    let layout = args
+        .dtype
+        .map(Type::from)
+        .or(pointee.map(|pointee| pointee.ty))
+        .as_ref()
+        .and_then(Layout::of);
     if is_npy && layout.is_none() {
         console.note("the element type is not known, so the array is of bytes; pass --dtype");
     }
@@ -76,17 +89,26 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     let available = span_end(region, start) - start;
     let elements = available / layout.stride as u64;
     let size = match args.count {
-        Some(count) if count > elements => bail!("--count is {count}, but the recording holds {}", text::count(elements, "element")),
+        Some(count) if count > elements => bail!(
+            "--count is {count}, but the recording holds {}",
+            text::count(elements, "element")
+        ),
         Some(count) => count * layout.stride as u64,
         None if is_npy => elements * layout.stride as u64,
         None => available,
     };
     if args.count.is_none() && start + available < region.allocation.size {
-        console.note(format_args!("only {} of the allocation was recorded from this pointer on", text::size(available)));
+        console.note(format_args!(
+            "only {} of the allocation was recorded from this pointer on",
+            text::size(available)
+        ));
     }
 
     let cannot_write = || format!("cannot write {}", args.output.display());
-    let mut file = (args.output.as_os_str() != "-").then(|| File::create(&args.output)).transpose().with_context(cannot_write)?;
+    let mut file = (args.output.as_os_str() != "-")
+        .then(|| File::create(&args.output))
+        .transpose()
+        .with_context(cannot_write)?;
     let mut write = |bytes: &[u8]| match &mut file {
         Some(file) => file.write_all(bytes).with_context(cannot_write),
         None => Ok(console.write(bytes)?),
@@ -103,10 +125,17 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
 
 fn choose<'a>(args: &Args, launch: &'a Launch) -> Result<&'a Pointer> {
     let (index, number) = (args.launch, args.arg);
-    let arguments = launch.arguments.as_ref().ok_or_else(|| anyhow!("launch {index} has no recorded arguments"))?;
+    let arguments = launch
+        .arguments
+        .as_ref()
+        .ok_or_else(|| anyhow!("launch {index} has no recorded arguments"))?;
     let count = text::count(arguments.len(), "argument");
-    let pointers = &arguments.get(number).ok_or_else(|| anyhow!("launch {index} has {count}, numbered from 0"))?.pointers;
-    let offsets = pointers.iter().map(|pointer| pointer.offset.to_string()).collect::<Vec<_>>().join(", ");
+    let pointers = &arguments
+        .get(number)
+        .ok_or_else(|| anyhow!("launch {index} has {count}, numbered from 0"))?
+        .pointers;
+    let offsets =
+        pointers.iter().map(|pointer| pointer.offset.to_string()).collect::<Vec<_>>().join(", ");
     match (&pointers[..], args.at) {
         ([], _) => bail!("argument {number} of launch {index} holds no pointer to a live allocation"),
         ([only], None) => Ok(only),

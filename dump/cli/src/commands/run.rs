@@ -63,11 +63,16 @@ pub fn say(line: impl std::fmt::Display) {
 
 fn summarize(folders: &[PathBuf]) {
     if folders.is_empty() {
-        say("nothing was recorded: no process reached a driver through the interposer. The program may not \
-             use CUDA, or it may open the driver by its full path, clear its environment, or be setuid");
+        say(
+            "nothing was recorded: no process reached a driver through the interposer. The program may not \
+             use CUDA, or it may open the driver by its full path, clear its environment, or be setuid",
+        );
     }
     for folder in folders {
-        let place = std::env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok()).unwrap_or(folder);
+        let place = std::env::current_dir()
+            .ok()
+            .and_then(|here| folder.strip_prefix(here).ok())
+            .unwrap_or(folder);
         match Recording::open(folder) {
             Ok(recording) => say(format_args!("{}: {}", place.display(), counts(&recording))),
             Err(error) => say(error),
@@ -77,7 +82,8 @@ fn summarize(folders: &[PathBuf]) {
 
 fn counts(recording: &Recording) -> String {
     let count = |counter| recording.count(counter);
-    let missed = count(Counter::Seen).saturating_sub(count(Counter::Recorded) + count(Counter::Filtered));
+    let missed =
+        count(Counter::Seen).saturating_sub(count(Counter::Recorded) + count(Counter::Filtered));
     let mut parts = vec![
         format!("{} seen", text::count(count(Counter::Seen), "launch")),
         format!("{} recorded", count(Counter::Recorded)),
@@ -89,6 +95,11 @@ fn counts(recording: &Recording) -> String {
         (count(Counter::Incomplete), "with incomplete buffers (`show` says why)"),
         (count(Counter::Unplaced), "driver functions that could not be watched"),
     ];
-    parts.extend(remarks.iter().filter(|remark| remark.0 > 0).map(|(number, what)| format!("{number} {what}")));
+    parts.extend(
+        remarks
+            .iter()
+            .filter(|remark| remark.0 > 0)
+            .map(|(number, what)| format!("{number} {what}")),
+    );
     parts.join(", ")
 }

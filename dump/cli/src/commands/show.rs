@@ -64,7 +64,8 @@ fn show(args: &Args, folder: &Path, console: &Console, shown: &mut u64) -> Resul
         }
         if std::mem::take(&mut is_first) {
             let process = recording.process();
-            let devices: Vec<_> = launches.state().devices.iter().map(|device| &*device.name).collect();
+            let devices: Vec<_> =
+                launches.state().devices.iter().map(|device| &*device.name).collect();
             console.section(&name)?;
             let line = format!("{} (on {})", process.command.join(" "), devices.join(", "));
             console.line(text::shorten(&line, console.width().unwrap_or(usize::MAX)))?;
@@ -75,18 +76,31 @@ fn show(args: &Args, folder: &Path, console: &Console, shown: &mut u64) -> Resul
 }
 
 /// A launch as CUDA C++ would write it, on one line if that fits.
-fn print(launch: &Launch, description: Option<&Description>, notes: &[String], console: &Console) -> Result<()> {
+fn print(
+    launch: &Launch,
+    description: Option<&Description>,
+    notes: &[String],
+    console: &Console,
+) -> Result<()> {
     const INDENT: &str = "          ";
     let (head, width) = (&launch.head, console.width().unwrap_or(usize::MAX));
     let room = width.saturating_sub(INDENT.len()).max(24);
-    let name = description.and_then(Description::function).or(launch.name()).filter(|name| !name.is_empty());
+    let name = description
+        .and_then(Description::function)
+        .or(launch.name())
+        .filter(|name| !name.is_empty());
     let name = text::shorten(name.unwrap_or("(unknown kernel)"), room / 2);
     let call = match launch.kernel {
         Some(_) => format!("{name}<<<{}>>>", configuration(launch)),
         None => launch.api().into(),
     };
-    let arguments = description.map(|description| argument_texts(launch, description)).unwrap_or_default();
-    let whole = if launch.arguments.is_some() { format!("{call}({})", arguments.join(", ")) } else { call.clone() };
+    let arguments =
+        description.map(|description| argument_texts(launch, description)).unwrap_or_default();
+    let whole = if launch.arguments.is_some() {
+        format!("{call}({})", arguments.join(", "))
+    } else {
+        call.clone()
+    };
     if whole.chars().count() <= room || arguments.is_empty() {
         console.line(format_args!("{:>6}  {whole}", head.index))?;
     } else {
@@ -96,14 +110,20 @@ fn print(launch: &Launch, description: Option<&Description>, notes: &[String], c
         }
     }
 
-    let failure = |code: Option<i32>, what| code.filter(|&code| code != 0).map(|code| format!("{what} {}", Code(code)));
+    let failure = |code: Option<i32>, what| {
+        code.filter(|&code| code != 0).map(|code| format!("{what} {}", Code(code)))
+    };
     let states = [
         head.is_captured.then(|| format!("put into a graph by {}, and not run here", launch.api())),
         head.result.is_none().then(|| "the process ended during this launch".into()),
         failure(head.result, "the launch gave"),
         failure(head.completion, "waiting for the kernel gave"),
     ];
-    Ok(states.iter().flatten().chain(notes).try_for_each(|note| console.line(format_args!("{INDENT}note: {note}")))?)
+    Ok(states
+        .iter()
+        .flatten()
+        .chain(notes)
+        .try_for_each(|note| console.line(format_args!("{INDENT}note: {note}")))?)
 }
 
 fn configuration(launch: &Launch) -> String {

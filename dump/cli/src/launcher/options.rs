@@ -77,14 +77,18 @@ impl Options {
         ];
         let mut variables: std::collections::BTreeMap<_, _> =
             given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        let (mut settings, bad) = Settings::read(|name| variables.get(name).cloned().or_else(|| std::env::var_os(name)));
+        let (mut settings, bad) =
+            Settings::read(|name| variables.get(name).cloned().or_else(|| std::env::var_os(name)));
         // A bad variable from the environment is the interposer's to report, and stops nothing.
         if let Some(bad) = bad.iter().find(|bad| variables.contains_key(bad.name)) {
-            let option = bad.name.trim_start_matches("FATBIN_DUMP_").to_lowercase().replace('_', "-");
+            let option =
+                bad.name.trim_start_matches("FATBIN_DUMP_").to_lowercase().replace('_', "-");
             bail!("--{option} {}: {}", bad.value, bad.cause);
         }
         if self.runtime_hooks && !cfg!(windows) {
-            bail!("--runtime-hooks is only for Windows; elsewhere the driver's calls show every allocation");
+            bail!(
+                "--runtime-hooks is only for Windows; elsewhere the driver's calls show every allocation"
+            );
         }
         if settings.side_by_side.is_some() && settings.buffers != Buffers::Full {
             bail!("--side-by-side starts from the recorded inputs, so it needs --buffers full");
@@ -93,13 +97,20 @@ impl Options {
         // The program may change its working folder.
         settings.folder = std::path::absolute(&settings.folder)?;
         variables.insert("FATBIN_DUMP_DIR", settings.folder.clone().into());
-        for (name, path) in [("FATBIN_DUMP_DRIVER", &mut settings.driver), ("FATBIN_DUMP_SIDE_BY_SIDE", &mut settings.side_by_side)] {
+        for (name, path) in [
+            ("FATBIN_DUMP_DRIVER", &mut settings.driver),
+            ("FATBIN_DUMP_SIDE_BY_SIDE", &mut settings.side_by_side),
+        ] {
             if let Some(path) = path {
                 *path = std::path::absolute(&path)?;
-                path.metadata().map_err(|error| anyhow!("the driver {}: {error}", path.display()))?;
+                path.metadata()
+                    .map_err(|error| anyhow!("the driver {}: {error}", path.display()))?;
                 variables.insert(name, path.clone().into());
             }
         }
-        Ok((settings, variables.into_iter().map(|(name, value)| Change::Set(name, value)).collect()))
+        Ok((
+            settings,
+            variables.into_iter().map(|(name, value)| Change::Set(name, value)).collect(),
+        ))
     }
 }

@@ -18,8 +18,16 @@ use super::{Change, write_interposer};
 const NEXT: &str = "libfatbin-dump-next.so";
 const PRELOADED: &str = "libfatbin-dump.so";
 
-const FORWARDED: [i32; 8] =
-    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGWINCH];
+const FORWARDED: [i32; 8] = [
+    libc::SIGHUP,
+    libc::SIGINT,
+    libc::SIGQUIT,
+    libc::SIGTERM,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+    libc::SIGALRM,
+    libc::SIGWINCH,
+];
 
 /// Writes the interposer under `root`, and gives the variables that enable it.
 pub fn install(root: &Path, settings: &Settings) -> Result<Vec<Change>> {
@@ -33,15 +41,21 @@ pub fn install(root: &Path, settings: &Settings) -> Result<Vec<Change>> {
         outcome => outcome.ok().map(|(_, path)| path),
     };
     let newer = driver.filter(|path| has_newer_functions(path));
-    let folder = write_interposer(&root, newer.as_ref().map_or(b"", |path| path.as_os_str().as_bytes()), "libcuda.so.1")?;
+    let folder = write_interposer(
+        &root,
+        newer.as_ref().map_or(b"", |path| path.as_os_str().as_bytes()),
+        "libcuda.so.1",
+    )?;
 
     let ours = |path: &str| PathBuf::from(path);
-    let mut links = vec![(ours("libcuda.so.1"), ours("libcuda.so")), (ours("libcuda.so.1"), ours(PRELOADED))];
+    let mut links =
+        vec![(ours("libcuda.so.1"), ours("libcuda.so")), (ours("libcuda.so.1"), ours(PRELOADED))];
     links.push((ours("../libcuda.so.1"), ours("self").join(NEXT)));
     links.extend(newer.map(|driver| (driver, ours("newer").join(NEXT))));
     for (target, link) in links {
         let link = folder.join(link);
-        let made = std::fs::create_dir_all(link.parent().unwrap_or(&folder)).and_then(|()| std::os::unix::fs::symlink(target, &link));
+        let made = std::fs::create_dir_all(link.parent().unwrap_or(&folder))
+            .and_then(|()| std::os::unix::fs::symlink(target, &link));
         if made.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
             made.with_context(|| format!("cannot create the link {}", link.display()))?;
         }
@@ -52,15 +66,24 @@ pub fn install(root: &Path, settings: &Settings) -> Result<Vec<Change>> {
     // Spaces separate the items of LD_PRELOAD, so such a path is left to the search.
     let has_space = folder.as_os_str().as_bytes().contains(&b' ');
     let preload = if has_space { PRELOADED.into() } else { folder.join("libcuda.so.1") };
-    Ok(vec![Change::Prepend("LD_LIBRARY_PATH", folder.into()), Change::Prepend("LD_PRELOAD", preload.into())])
+    Ok(vec![
+        Change::Prepend("LD_LIBRARY_PATH", folder.into()),
+        Change::Prepend("LD_PRELOAD", preload.into()),
+    ])
 }
 
 /// Whether a driver exports functions that the interposer does not.
 fn has_newer_functions(driver: &Path) -> bool {
     let bytes = std::fs::read(driver).unwrap_or_default();
     let Ok(elf) = goblin::elf::Elf::parse(&bytes) else { return false };
-    let mut names = elf.dynsyms.iter().filter(|symbol| !symbol.is_import()).filter_map(|symbol| elf.dynstrtab.get_at(symbol.st_name));
-    let is_public = |name: &str| name.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    let mut names = elf
+        .dynsyms
+        .iter()
+        .filter(|symbol| !symbol.is_import())
+        .filter_map(|symbol| elf.dynstrtab.get_at(symbol.st_name));
+    let is_public = |name: &str| {
+        name.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+    };
     names.any(|name| is_public(name) && entry_points::index_of(name).is_none())
 }
 
@@ -76,8 +99,13 @@ fn is_noexec(folder: &Path) -> bool {
 /// A line of `sh` that makes the change.
 pub fn shell_line(change: &Change) -> Vec<u8> {
     let (Change::Set(name, value) | Change::Prepend(name, value)) = change;
-    let quoted = value.as_bytes().split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..]);
-    let rest = if let Change::Prepend(..) = change { format!("\"${{{name}:+:${name}}}\"") } else { String::new() };
+    let quoted =
+        value.as_bytes().split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..]);
+    let rest = if let Change::Prepend(..) = change {
+        format!("\"${{{name}:+:${name}}}\"")
+    } else {
+        String::new()
+    };
     [b"export ", name.as_bytes(), b"='", &quoted, b"'", rest.as_bytes(), b"\n"].concat()
 }
 
@@ -94,7 +122,8 @@ impl Child {
         command.args(&words[1..]);
         for change in changes {
             let (Change::Set(name, value) | Change::Prepend(name, value)) = change;
-            let old = std::env::var_os(name).filter(|old| !old.is_empty() && matches!(change, Change::Prepend(..)));
+            let old = std::env::var_os(name)
+                .filter(|old| !old.is_empty() && matches!(change, Change::Prepend(..)));
             command.env(name, old.map_or(value.clone(), |old| [&**value, &old].join(":".as_ref())));
         }
         // SAFETY: The sets are initialised before use, and the child makes only calls that are
@@ -102,7 +131,10 @@ impl Child {
         unsafe {
             let (mut signals, mut before) = (std::mem::zeroed(), std::mem::zeroed());
             libc::sigemptyset(&mut signals);
-            FORWARDED.iter().chain(&[libc::SIGCHLD]).for_each(|&signal| _ = libc::sigaddset(&mut signals, signal));
+            FORWARDED
+                .iter()
+                .chain(&[libc::SIGCHLD])
+                .for_each(|&signal| _ = libc::sigaddset(&mut signals, signal));
             libc::pthread_sigmask(libc::SIG_BLOCK, &signals, &mut before);
             // If SIGCHLD were ignored, the program's status would be thrown away.
             let on_child = libc::signal(libc::SIGCHLD, libc::SIG_DFL);

@@ -88,7 +88,8 @@ impl Registry {
     }
 
     pub fn add_function(&mut self, handle: Handle, new: Function) {
-        let is_same = |old: &Function| Arc::ptr_eq(&old.module, &new.module) && old.name == new.name;
+        let is_same =
+            |old: &Function| Arc::ptr_eq(&old.module, &new.module) && old.name == new.name;
         if !self.functions.get(&handle).is_some_and(is_same) {
             self.functions.insert(handle, new);
         }
@@ -105,8 +106,18 @@ impl Registry {
 
     /// The kernel that a handle was last resolved to in this context, and its record's number.
     #[inline]
-    pub fn lookup(&mut self, handle: Handle, context: Handle, recorder: &mut Recorder) -> Option<(&Arc<Resolved>, u32)> {
-        let known = self.functions.get_mut(&handle)?.by_context.iter_mut().find(|known| known.context == context)?;
+    pub fn lookup(
+        &mut self,
+        handle: Handle,
+        context: Handle,
+        recorder: &mut Recorder,
+    ) -> Option<(&Arc<Resolved>, u32)> {
+        let known = self
+            .functions
+            .get_mut(&handle)?
+            .by_context
+            .iter_mut()
+            .find(|known| known.context == context)?;
         let number = match known.record {
             Some((epoch, number)) if epoch == self.epoch => number,
             _ => known.resolved.write(&self.details, recorder),
@@ -116,9 +127,17 @@ impl Registry {
     }
 
     /// Keeps a resolution for later launches, and returns its record's number.
-    pub fn remember(&mut self, handle: Handle, context: Handle, resolved: &Arc<Resolved>, recorder: &mut Recorder) -> u32 {
+    pub fn remember(
+        &mut self,
+        handle: Handle,
+        context: Handle,
+        resolved: &Arc<Resolved>,
+        recorder: &mut Recorder,
+    ) -> u32 {
         let function = self.functions.get_mut(&handle);
-        if let Some(function) = function.filter(|f| resolved.module.as_ref().is_some_and(|m| Arc::ptr_eq(m, &f.module))) {
+        if let Some(function) =
+            function.filter(|f| resolved.module.as_ref().is_some_and(|m| Arc::ptr_eq(m, &f.module)))
+        {
             function.by_context.push(Known { context, resolved: resolved.clone(), record: None });
         }
         resolved.write(&self.details, recorder)
@@ -140,10 +159,19 @@ impl Registry {
 
 impl State {
     /// The allocation of a module's variable, which is made on first sight.
-    pub fn variable(&mut self, module: &Module, address: u64, size: u64, context: Handle) -> Option<Allocation> {
-        self.allocation_at(address).filter(|known| known.kind == MemoryKind::Variable && known.size == size).or_else(|| {
-            self.allocate(address, size, context, MemoryKind::Variable).inspect(|new| module.add_variable(*new))
-        })
+    pub fn variable(
+        &mut self,
+        module: &Module,
+        address: u64,
+        size: u64,
+        context: Handle,
+    ) -> Option<Allocation> {
+        self.allocation_at(address)
+            .filter(|known| known.kind == MemoryKind::Variable && known.size == size)
+            .or_else(|| {
+                self.allocate(address, size, context, MemoryKind::Variable)
+                    .inspect(|new| module.add_variable(*new))
+            })
     }
 
     pub fn unload(&mut self, module: &Module) {

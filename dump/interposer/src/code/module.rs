@@ -53,7 +53,12 @@ pub struct Parsed {
 
 impl Module {
     fn new(owner: Owner, context: Option<Handle>, source: Source) -> Self {
-        Self { owner, context, code: Code { source, parsed: Vec::new() }.into(), variables: Mutex::default() }
+        Self {
+            owner,
+            context,
+            code: Code { source, parsed: Vec::new() }.into(),
+            variables: Mutex::default(),
+        }
     }
 
     pub fn unseen(owner: Owner) -> Self {
@@ -67,7 +72,11 @@ impl Module {
     /// `image` must be what the driver was given. If it `is_kept`, it must stay until the unload.
     pub unsafe fn loaded(session: &Session, owner: Owner, image: *const c_void, is_kept: bool) {
         // SAFETY: The caller vouches for the image.
-        let source = if is_kept { Source::Kept(image as usize) } else { store(session, unsafe { Image::from_ptr(image) }) };
+        let source = if is_kept {
+            Source::Kept(image as usize)
+        } else {
+            store(session, unsafe { Image::from_ptr(image) })
+        };
         Self::add(session, owner, source);
     }
 
@@ -94,8 +103,12 @@ impl Module {
             code.source = store(session, unsafe { Image::from_ptr(address as *const c_void) });
         }
         let parsed = Arc::new(match (&code.source, &session.folder) {
-            (Source::Stored(name), Some(folder)) => parse(&fatbin_recording::write::module_path(folder, name), name, gpu),
-            (Source::Lost(cause), _) => Parsed { problem: Some(cause.clone()), ..Parsed::default() },
+            (Source::Stored(name), Some(folder)) => {
+                parse(&fatbin_recording::write::module_path(folder, name), name, gpu)
+            }
+            (Source::Lost(cause), _) => {
+                Parsed { problem: Some(cause.clone()), ..Parsed::default() }
+            }
             _ => Parsed::default(),
         });
         code.parsed.push((gpu, parsed.clone()));
@@ -112,28 +125,39 @@ impl Module {
 }
 
 fn store(session: &Session, image: fatbin::Result<Image<'_>>) -> Source {
-    let Some(folder) = session.folder.as_ref().filter(|_| session.state().recorder.is_working()) else {
+    let Some(folder) = session.folder.as_ref().filter(|_| session.state().recorder.is_working())
+    else {
         return Source::Lost("there is no recording".into());
     };
-    let stored = image.map_err(|error| format!("a module cannot be read: {error}")).and_then(|image| {
-        // Containers in a row are a fatbin too, and the first that has a kernel is the one to use.
-        let prelinked = image.prelinked().iter().filter(|_| image.kind() == ImageKind::Fatbin);
-        let parts: Vec<_> = [&image].into_iter().chain(prelinked).map(Image::bytes).collect();
-        store_module(folder, image.kind(), &parts).map_err(|error| format!("a module cannot be stored: {error}"))
-    });
-    stored.inspect_err(|cause| session.warn(cause.clone())).map_or_else(Source::Lost, Source::Stored)
+    let stored =
+        image.map_err(|error| format!("a module cannot be read: {error}")).and_then(|image| {
+            // Containers in a row are a fatbin too, and the first that has a kernel is the one to use.
+            let prelinked = image.prelinked().iter().filter(|_| image.kind() == ImageKind::Fatbin);
+            let parts: Vec<_> = [&image].into_iter().chain(prelinked).map(Image::bytes).collect();
+            store_module(folder, image.kind(), &parts)
+                .map_err(|error| format!("a module cannot be stored: {error}"))
+        });
+    stored
+        .inspect_err(|cause| session.warn(cause.clone()))
+        .map_or_else(Source::Lost, Source::Stored)
 }
 
 fn parse(path: &std::path::Path, name: &str, gpu: Gpu) -> Parsed {
     let mut parsed = Parsed { file: Some(name.into()), ..Parsed::default() };
     let bytes = match std::fs::read(path) {
         Ok(bytes) => bytes,
-        Err(error) => return Parsed { problem: Some(error.to_string()), is_damaged: true, ..parsed },
+        Err(error) => {
+            return Parsed { problem: Some(error.to_string()), is_damaged: true, ..parsed };
+        }
     };
     let mut errors = Vec::new();
-    let entries = fatbin::scan(&bytes).filter_map(|container| container.and_then(|c| c.entry_for(gpu)).transpose());
+    let entries = fatbin::scan(&bytes)
+        .filter_map(|container| container.and_then(|c| c.entry_for(gpu)).transpose());
     for entry in entries {
-        let Ok(module) = entry.and_then(|entry| entry.module()).map_err(|error| errors.push(error)) else { continue };
+        let Ok(module) = entry.and_then(|entry| entry.module()).map_err(|error| errors.push(error))
+        else {
+            continue;
+        };
         let module = module.for_gpu(gpu);
         errors.extend_from_slice(module.errors());
         parsed.variables.extend_from_slice(module.variables());

@@ -35,12 +35,18 @@ impl Resolved {
             return Self { module, ..Self::default() };
         }
         // SAFETY: The one pointer is to a local.
-        let device = session.in_context(context, || unsafe { output!(session.api, cuCtxGetDevice()) }).ok();
+        let device =
+            session.in_context(context, || unsafe { output!(session.api, cuCtxGetDevice()) }).ok();
         // This asks the driver itself, so a capability that we report to the program plays no part.
         let capability = device.and_then(|device| session.api.capability(device).ok());
-        let parsed = module.as_ref().zip(capability).map(|(module, (major, minor))| module.parsed(session, Gpu::new(major, minor)));
+        let parsed = module
+            .as_ref()
+            .zip(capability)
+            .map(|(module, (major, minor))| module.parsed(session, Gpu::new(major, minor)));
         let parsed = parsed.unwrap_or_default();
-        if let (Some(file), Some(problem), true) = (&parsed.file, &parsed.problem, parsed.is_damaged) {
+        if let (Some(file), Some(problem), true) =
+            (&parsed.file, &parsed.problem, parsed.is_damaged)
+        {
             session.warn(format!("module {file} is damaged: {problem}"));
         }
 
@@ -50,8 +56,11 @@ impl Resolved {
         let mut notes = Vec::new();
         let signature = match (ours.map(fatbin::Kernel::signature), theirs) {
             (Some(ours), Some(theirs)) if !ours.layout().eq(theirs.layout()) => {
-                let [image, driver] = [ours, &theirs].map(|signature| signature.layout().collect::<Vec<_>>());
-                notes.push(format!("the driver's layout {driver:?} is used, and the image gives {image:?}"));
+                let [image, driver] =
+                    [ours, &theirs].map(|signature| signature.layout().collect::<Vec<_>>());
+                notes.push(format!(
+                    "the driver's layout {driver:?} is used, and the image gives {image:?}"
+                ));
                 session.warn(format!("{label}: {}", notes[0]));
                 Some(theirs)
             }
@@ -65,7 +74,9 @@ impl Resolved {
                 if theirs.is_some() {
                     notes.push(format!("its layout is from the driver alone, because {cause}"));
                 } else {
-                    notes.push(format!("its arguments are not recorded: the driver gives no layout, and {cause}"));
+                    notes.push(format!(
+                        "its arguments are not recorded: the driver gives no layout, and {cause}"
+                    ));
                     if handle != 0 && !parsed.is_damaged {
                         session.warn(format!("{label}: {}", notes[0]));
                     }
@@ -78,12 +89,23 @@ impl Resolved {
             capability,
             layout: signature.as_ref().map(|signature| signature.layout().collect()),
             cluster: ours.and_then(|kernel| kernel.resources().cluster),
-            uses_texture_references: signature.iter().flat_map(Signature::layout).any(|(_, size)| size == 0),
+            uses_texture_references: signature
+                .iter()
+                .flat_map(Signature::layout)
+                .any(|(_, size)| size == 0),
             name,
             notes,
             ..Kernel::default()
         };
-        Self { is_wanted: true, device, signature, module, parsed, record, description: OnceLock::new() }
+        Self {
+            is_wanted: true,
+            device,
+            signature,
+            module,
+            parsed,
+            record,
+            description: OnceLock::new(),
+        }
     }
 
     /// Its name and types, for the log.
@@ -103,19 +125,29 @@ impl Resolved {
         let mut record = self.record.clone();
         if let Some(details) = self.module.as_ref().and_then(|module| details.get(&module.owner)) {
             record.uses_texture_references |= details.uses_texture_references;
-            record.attributes = record.name.as_ref().and_then(|name| details.attributes.get(name)).cloned().unwrap_or_default();
+            record.attributes = record
+                .name
+                .as_ref()
+                .and_then(|name| details.attributes.get(name))
+                .cloned()
+                .unwrap_or_default();
         }
         recorder.kernel(&record)
     }
 }
 
 /// A handle's name, its module, and whether it is a `CUkernel`, as far as anyone knows.
-pub fn identify(session: &Session, handle: Handle) -> (Option<String>, Option<Arc<Module>>, Option<bool>) {
+pub fn identify(
+    session: &Session,
+    handle: Handle,
+) -> (Option<String>, Option<Arc<Module>>, Option<bool>) {
     if let Some(known) = session.state().code.function(handle) {
         return (Some(known.name.clone()), Some(known.module.clone()), Some(known.is_kernel));
     }
     let mut kinds = [false, true].into_iter().filter(|_| handle != 0);
-    let Some((name, is_kernel)) = kinds.find_map(|kind| Some((ask_name(session.api, handle, kind)?, kind))) else {
+    let Some((name, is_kernel)) =
+        kinds.find_map(|kind| Some((ask_name(session.api, handle, kind)?, kind)))
+    else {
         return (None, None, None);
     };
     // SAFETY: The driver has just accepted the handle as one of this kind.
@@ -128,7 +160,10 @@ pub fn identify(session: &Session, handle: Handle) -> (Option<String>, Option<Ar
     let module = owner.ok().and_then(|owner| session.state().code.known_module(owner));
     // Without a module, its unload would go unseen, so such a handle is asked about at each launch.
     if let Some(module) = &module {
-        session.state().code.add_function(handle, Function::new(name.clone(), module.clone(), is_kernel));
+        session
+            .state()
+            .code
+            .add_function(handle, Function::new(name.clone(), module.clone(), is_kernel));
     }
     (Some(name), module, Some(is_kernel))
 }

@@ -42,7 +42,8 @@ pub fn path(name: &CStr) -> PathBuf {
 pub fn write_stderr(text: &str) {
     use std::os::fd::FromRawFd;
     // SAFETY: The descriptor is only borrowed. `io::stderr` has a lock, which a fork could leave held.
-    let mut stderr = std::mem::ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(libc::STDERR_FILENO) });
+    let mut stderr =
+        std::mem::ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(libc::STDERR_FILENO) });
     // There is nowhere to report a failure.
     let _ = stderr.write_all(text.as_bytes());
 }
@@ -58,7 +59,9 @@ pub fn read_memory(address: usize, to: &mut [u8]) -> bool {
     }
     // Sandboxes and emulators may lack that call.
     let memory = std::fs::File::open("/proc/self/mem");
-    memory.and_then(|file| std::os::unix::fs::FileExt::read_exact_at(&file, to, address as u64)).is_ok()
+    memory
+        .and_then(|file| std::os::unix::fs::FileExt::read_exact_at(&file, to, address as u64))
+        .is_ok()
 }
 
 /// Writes a word of memory that may be read-only, and leaves its protection as it was.
@@ -84,8 +87,10 @@ pub unsafe fn overwrite(word: *mut usize, value: usize) -> io::Result<()> {
 fn protection(address: usize) -> io::Result<i32> {
     let holder = |line: &str| {
         let mut fields = line.split([' ', '-']);
-        let [start, end] = [fields.next()?, fields.next()?].map(|hex| usize::from_str_radix(hex, 16).ok());
-        let letters = line.split(' ').nth(1).filter(|_| start <= Some(address) && Some(address) < end)?;
+        let [start, end] =
+            [fields.next()?, fields.next()?].map(|hex| usize::from_str_radix(hex, 16).ok());
+        let letters =
+            line.split(' ').nth(1).filter(|_| start <= Some(address) && Some(address) < end)?;
         let flags = [('r', libc::PROT_READ), ('w', libc::PROT_WRITE), ('x', libc::PROT_EXEC)];
         Some(flags.iter().filter(|flag| letters.contains(flag.0)).map(|flag| flag.1).sum())
     };

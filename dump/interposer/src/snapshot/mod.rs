@@ -51,7 +51,12 @@ struct Taken {
 }
 
 impl Around {
-    pub fn before(session: &'static Session, launch: Launch, pointers: Vec<Pointer>, slot: &LaunchSlot) -> Self {
+    pub fn before(
+        session: &'static Session,
+        launch: Launch,
+        pointers: Vec<Pointer>,
+        slot: &LaunchSlot,
+    ) -> Self {
         let before = take(session, &launch, Wanted::Reachable(pointers));
         write(session, &before.snapshot, slot, Patch::Before);
         Self { launch, before }
@@ -62,7 +67,8 @@ impl Around {
         let mut after = Taken::default();
         if result == Code::SUCCESS && self.before.completion == Some(Code::SUCCESS) {
             after = take(session, &self.launch, Wanted::Again(self.before.snapshot.regions));
-            if session.state().launches != self.launch.index + 1 && after.snapshot.notes.is_empty() {
+            if session.state().launches != self.launch.index + 1 && after.snapshot.notes.is_empty()
+            {
                 after.snapshot.notes.push(OVERLAP_NOTE.into());
             }
         }
@@ -103,7 +109,13 @@ fn take(session: &'static Session, launch: &Launch, wanted: Wanted) -> Taken {
     taken
 }
 
-fn collect(session: &'static Session, launch: &Launch, wanted: Wanted, taken: &mut Taken, collected: &mut Collected) -> Result<(), String> {
+fn collect(
+    session: &'static Session,
+    launch: &Launch,
+    wanted: Wanted,
+    taken: &mut Taken,
+    collected: &mut Collected,
+) -> Result<(), String> {
     Store::check_room(session)?;
     if session.captures.load(Ordering::SeqCst) > 0 {
         return Err(CAPTURE_GAP.into());
@@ -115,7 +127,8 @@ fn collect(session: &'static Session, launch: &Launch, wanted: Wanted, taken: &m
     let (sender, messages) = mpsc::sync_channel(4);
     let (returned, spare) = mpsc::channel();
     let job = Job { session, launch: launch.clone(), event, messages: sender, spare };
-    let spawned = std::thread::Builder::new().name("fatbin-dump".into()).spawn(|| guard(|| job.run(wanted)));
+    let spawned =
+        std::thread::Builder::new().name("fatbin-dump".into()).spawn(|| guard(|| job.run(wanted)));
     spawned.map_err(|error| format!("no thread can be started: {error}"))?;
 
     // Once `messages` is dropped, the worker stops at its next step.
@@ -127,8 +140,13 @@ fn collect(session: &'static Session, launch: &Launch, wanted: Wanted, taken: &m
             Ok(Message::Overlap) => taken.snapshot.notes.push(OVERLAP_NOTE.into()),
             Ok(Message::Block { allocation, variable, offset, bytes, hashes }) => {
                 Store::check_room(session)?;
-                let chunks = &mut collected.entry(allocation.id).or_insert((allocation, variable, BTreeMap::new())).2;
-                for ((bytes, hash), offset) in bytes.chunks(CHUNK_SIZE).zip(hashes).zip((offset..).step_by(CHUNK_SIZE)) {
+                let chunks = &mut collected
+                    .entry(allocation.id)
+                    .or_insert((allocation, variable, BTreeMap::new()))
+                    .2;
+                for ((bytes, hash), offset) in
+                    bytes.chunks(CHUNK_SIZE).zip(hashes).zip((offset..).step_by(CHUNK_SIZE))
+                {
                     let size = bytes.len() as u64;
                     if chunks.get(&offset).is_none_or(|known| known.1 < size) {
                         let number = lock(&session.store).add(session, hash, bytes)?;
@@ -138,7 +156,9 @@ fn collect(session: &'static Session, launch: &Launch, wanted: Wanted, taken: &m
                 let _ = returned.send(bytes);
             }
             Ok(Message::Done) => return Ok(()),
-            Err(RecvTimeoutError::Disconnected) if taken.completion.is_some() => return Err("the copy failed".into()),
+            Err(RecvTimeoutError::Disconnected) if taken.completion.is_some() => {
+                return Err("the copy failed".into());
+            }
             Err(_) => {
                 taken.completion.get_or_insert(Code::NOT_READY);
                 let gap = format!("the stream was still busy after --sync-timeout ({timeout:?})");

@@ -17,8 +17,17 @@ impl Store {
     pub fn check_room(session: &Session) -> Result<(), String> {
         let events = session.state().recorder.size();
         let mut store = lock(&session.store);
-        if store.stop.is_none() && events + store.chunks.as_ref().map_or(0, ChunkStore::size) >= session.settings.max_size {
-            store.stop_for(session, format!("the recording has reached --max-size ({} bytes)", session.settings.max_size));
+        if store.stop.is_none()
+            && events + store.chunks.as_ref().map_or(0, ChunkStore::size)
+                >= session.settings.max_size
+        {
+            store.stop_for(
+                session,
+                format!(
+                    "the recording has reached --max-size ({} bytes)",
+                    session.settings.max_size
+                ),
+            );
         }
         store.stop.clone().map_or(Ok(()), Err)
     }
@@ -30,7 +39,8 @@ impl Store {
         let folder = session.folder.as_deref().ok_or("there is no recording")?;
         let chunks = match &mut self.chunks {
             Some(chunks) => Ok(chunks),
-            none => ChunkStore::create(folder, session.settings.buffers == Buffers::Full).map(|new| none.insert(new)),
+            none => ChunkStore::create(folder, session.settings.buffers == Buffers::Full)
+                .map(|new| none.insert(new)),
         };
         let added = chunks.and_then(|chunks| chunks.add(hash, bytes));
         added.map_err(|error| self.stop_for(session, format!("memory cannot be stored: {error}")))

@@ -51,7 +51,8 @@ impl Streams {
     pub(super) fn is_other_busy(session: &Session, context: Handle, own: Handle) -> bool {
         let state = session.state();
         let others = state.streams.live.iter().filter(|(_, owner)| ***owner == context);
-        let mut others: Vec<_> = others.map(|(&stream, token)| (stream, Some(token.clone()))).collect();
+        let mut others: Vec<_> =
+            others.map(|(&stream, token)| (stream, Some(token.clone()))).collect();
         drop(state);
         others.push((abi::STREAM_LEGACY, None));
         others.iter().filter(|other| other.0 != own).any(|other| {

@@ -32,7 +32,13 @@ pub enum Wanted {
 pub enum Message {
     Completed(Code),
     Overlap,
-    Block { allocation: Allocation, variable: Option<String>, offset: u64, bytes: Vec<u8>, hashes: Vec<[u8; 32]> },
+    Block {
+        allocation: Allocation,
+        variable: Option<String>,
+        offset: u64,
+        bytes: Vec<u8>,
+        hashes: Vec<[u8; 32]>,
+    },
     Gap(String),
     Done,
 }
@@ -110,12 +116,15 @@ impl Job {
                 for Region { allocation, variable, spans } in regions {
                     let target = targets.get(allocation);
                     target.variable = variable;
-                    target.waiting = spans.iter().map(|span| span.offset..span.offset + span.size).collect();
+                    target.waiting =
+                        spans.iter().map(|span| span.offset..span.offset + span.size).collect();
                 }
                 return self.read_waiting(&mut targets, stream, None);
             }
         };
-        pointers.iter().for_each(|pointer| targets.add(pointer.allocation, pointer.allocation_offset(), settings.max_buffer));
+        pointers.iter().for_each(|pointer| {
+            targets.add(pointer.allocation, pointer.allocation_offset(), settings.max_buffer)
+        });
         for variable in &self.launch.kernel.parsed.variables {
             if let Some(allocation) = self.locate(variable) {
                 targets.add(allocation, 0, settings.max_buffer);
@@ -125,19 +134,30 @@ impl Job {
         for depth in 0..=settings.follow {
             let mut found = Targets::default();
             self.read_waiting(&mut targets, stream, Some(&mut found))?;
-            found.0.retain(|id, new| targets.0.get(id).is_none_or(|old| !new.waiting.iter().all(|range| old.has(range))));
+            found.0.retain(|id, new| {
+                targets.0.get(id).is_none_or(|old| !new.waiting.iter().all(|range| old.has(range)))
+            });
             if found.0.is_empty() {
                 break;
             } else if depth == settings.follow {
                 let count = found.0.len();
-                self.send(Message::Gap(format!("its buffers point into {count} more allocations, past --follow {depth}")))?;
+                self.send(Message::Gap(format!(
+                    "its buffers point into {count} more allocations, past --follow {depth}"
+                )))?;
             } else {
-                found.0.into_values().for_each(|new| targets.get(new.allocation).waiting = new.waiting);
+                found
+                    .0
+                    .into_values()
+                    .for_each(|new| targets.get(new.allocation).waiting = new.waiting);
             }
         }
-        for Target { allocation, .. } in targets.0.values().filter(|target| target.allocation.size > settings.max_buffer) {
+        for Target { allocation, .. } in
+            targets.0.values().filter(|target| target.allocation.size > settings.max_buffer)
+        {
             let (id, size) = (allocation.id, allocation.size);
-            self.send(Message::Gap(format!("allocation {id} has {size} bytes, more than --max-buffer")))?;
+            self.send(Message::Gap(format!(
+                "allocation {id} has {size} bytes, more than --max-buffer"
+            )))?;
         }
         Some(())
     }
@@ -147,21 +167,32 @@ impl Job {
         let module = self.launch.kernel.module.as_ref()?;
         let (ask, handle): (unsafe fn(&Api, _, _, _, _) -> _, _) = match module.owner {
             Owner::Module(handle) => (Api::cuModuleGetGlobal_v2, handle),
-            Owner::Library(handle) if variable.space == VariableSpace::Managed => (Api::cuLibraryGetManaged, handle),
+            Owner::Library(handle) if variable.space == VariableSpace::Managed => {
+                (Api::cuLibraryGetManaged, handle)
+            }
             Owner::Library(handle) => (Api::cuLibraryGetGlobal, handle),
         };
         let (name, mut address, mut size) = (CString::new(&*variable.name).ok()?, 0, 0);
         // SAFETY: The module is being launched from, and the pointers are to locals.
-        unsafe { ask(self.session.api, &raw mut address, &raw mut size, handle, name.as_ptr()) }.ok()?;
+        unsafe { ask(self.session.api, &raw mut address, &raw mut size, handle, name.as_ptr()) }
+            .ok()?;
         self.session.state().variable(module, address, size as u64, self.launch.context)
     }
 
-    fn read_waiting(&self, targets: &mut Targets, stream: Handle, mut found: Option<&mut Targets>) -> Option<()> {
+    fn read_waiting(
+        &self,
+        targets: &mut Targets,
+        stream: Handle,
+        mut found: Option<&mut Targets>,
+    ) -> Option<()> {
         for target in targets.0.values_mut() {
             let ranges = merged(std::mem::take(&mut target.waiting));
             target.done = merged([&target.done[..], &ranges].concat());
             let blocks = ranges.into_iter().flat_map(|range| {
-                range.clone().step_by(BLOCK_SIZE as usize).map(move |start| start..range.end.min(start + BLOCK_SIZE))
+                range
+                    .clone()
+                    .step_by(BLOCK_SIZE as usize)
+                    .map(move |start| start..range.end.min(start + BLOCK_SIZE))
             });
             for block in blocks {
                 if self.session.captures.load(Ordering::SeqCst) > 0 {
@@ -171,24 +202,46 @@ impl Job {
                 bytes.resize((block.end - block.start) as usize, 0);
                 let (allocation, variable) = (target.allocation, target.variable.clone());
                 if let Err(code) = self.read(&allocation, block.start, &mut bytes, stream) {
-                    self.send(Message::Gap(format!("allocation {} cannot be read: {code}", allocation.id)))?;
+                    self.send(Message::Gap(format!(
+                        "allocation {} cannot be read: {code}",
+                        allocation.id
+                    )))?;
                     break;
                 }
                 let mut hashes = Vec::new();
                 for chunk in bytes.chunks(CHUNK_SIZE) {
                     hashes.push(blake3::hash(chunk).into());
                     if let Some(found) = &mut found {
-                        let pointers = self.session.state().allocations.live.pointers_in_buffer(chunk);
-                        pointers.iter().for_each(|p| found.add(p.allocation, p.allocation_offset(), self.session.settings.max_buffer));
+                        let pointers =
+                            self.session.state().allocations.live.pointers_in_buffer(chunk);
+                        pointers.iter().for_each(|p| {
+                            found.add(
+                                p.allocation,
+                                p.allocation_offset(),
+                                self.session.settings.max_buffer,
+                            )
+                        });
                     }
                 }
-                self.send(Message::Block { allocation, variable, offset: block.start, bytes, hashes })?;
+                self.send(Message::Block {
+                    allocation,
+                    variable,
+                    offset: block.start,
+                    bytes,
+                    hashes,
+                })?;
             }
         }
         Some(())
     }
 
-    fn read(&self, allocation: &Allocation, offset: u64, to: &mut [u8], stream: Handle) -> Result<(), Code> {
+    fn read(
+        &self,
+        allocation: &Allocation,
+        offset: u64,
+        to: &mut [u8],
+        stream: Handle,
+    ) -> Result<(), Code> {
         let (api, from) = (self.session.api, allocation.address + offset);
         // SAFETY: `to` has room, and the driver checks the source. The stream is ours and idle,
         // so the wait is for this copy alone.
@@ -196,7 +249,9 @@ impl Job {
             match allocation.kind {
                 // Another thread may be freeing it, so the kernel does the reading.
                 MemoryKind::Host if platform::read_memory(from as usize, to) => return Ok(()),
-                MemoryKind::Legacy => api.cuMemcpyDtoHAsync(to.as_mut_ptr(), from as u32, to.len() as u32, stream)?,
+                MemoryKind::Legacy => {
+                    api.cuMemcpyDtoHAsync(to.as_mut_ptr(), from as u32, to.len() as u32, stream)?
+                }
                 _ => api.cuMemcpyDtoHAsync_v2(to.as_mut_ptr(), from, to.len(), stream)?,
             }
             api.cuStreamSynchronize(stream)
@@ -218,7 +273,9 @@ impl Targets {
         };
         let waiting = &mut self.get(allocation).waiting;
         match waiting.last_mut() {
-            Some(last) if (last.start..=last.end).contains(&range.start) => last.end = last.end.max(range.end),
+            Some(last) if (last.start..=last.end).contains(&range.start) => {
+                last.end = last.end.max(range.end)
+            }
             _ => waiting.push(range),
         }
     }

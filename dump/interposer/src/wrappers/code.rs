@@ -68,24 +68,39 @@ wrappers! {
 }
 
 fn unload(call: Call<impl FnOnce() -> Code>, owner: Owner) -> Code {
-    call.between(|session| session.state().code.known_module(owner), |session, module| session.state().unload(&module))
+    call.between(
+        |session| session.state().code.known_module(owner),
+        |session, module| session.state().unload(&module),
+    )
 }
 
 fn found(session: &Session, owner: Owner, handle: Handle, name: &CStr) {
     let code = &mut session.state().code;
-    let function = Function::new(name.to_string_lossy().into(), code.module(owner), matches!(owner, Owner::Library(_)));
+    let function = Function::new(
+        name.to_string_lossy().into(),
+        code.module(owner),
+        matches!(owner, Owner::Library(_)),
+    );
     code.add_function(handle, function);
 }
 
 fn set_attribute(session: &Session, handle: Handle, attribute: i32, value: i32) {
     if let (Some(name), Some(module), _) = code::identify(session, handle) {
-        let set = |details: &mut code::Details| details.attributes.entry(name).or_default().insert(attribute, value);
+        let set = |details: &mut code::Details| {
+            details.attributes.entry(name).or_default().insert(attribute, value)
+        };
         session.state().code.update(&module, |details| set(details) != Some(value));
     }
 }
 
 /// The program may pass a variable's address to a kernel of another module.
-unsafe fn variable(session: &Session, owner: Owner, address: *mut u64, size: *mut usize, name: Name) {
+unsafe fn variable(
+    session: &Session,
+    owner: Owner,
+    address: *mut u64,
+    size: *mut usize,
+    name: Name,
+) {
     let context = session.api.current_context();
     // SAFETY: The driver has just read the name, and written to each output that is not null.
     unsafe {
@@ -93,8 +108,12 @@ unsafe fn variable(session: &Session, owner: Owner, address: *mut u64, size: *mu
         let size = size.as_ref().copied().unwrap_or_else(|| {
             let (nowhere, mut size) = (std::ptr::null_mut(), 0);
             let _ = match owner {
-                Owner::Module(module) => session.api.cuModuleGetGlobal_v2(nowhere, &mut size, module, name),
-                Owner::Library(library) => session.api.cuLibraryGetGlobal(nowhere, &mut size, library, name),
+                Owner::Module(module) => {
+                    session.api.cuModuleGetGlobal_v2(nowhere, &mut size, module, name)
+                }
+                Owner::Library(library) => {
+                    session.api.cuLibraryGetGlobal(nowhere, &mut size, library, name)
+                }
             };
             size
         });

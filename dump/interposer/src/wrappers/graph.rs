@@ -3,7 +3,9 @@
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 
-use fatbin_driver::abi::{self, AllocationNode, GraphNode, Handle, KernelNode, KernelNodeV2, Shape};
+use fatbin_driver::abi::{
+    self, AllocationNode, GraphNode, Handle, KernelNode, KernelNodeV2, Shape,
+};
 use fatbin_driver::{Api, Code};
 use fatbin_recording::records::MemoryKind;
 
@@ -84,18 +86,24 @@ fn first_version(node: &KernelNode) -> KernelNodeV2 {
 
 unsafe fn kernel_node(call: Call<impl FnOnce() -> Code>, params: Option<KernelNodeV2>) -> Code {
     let Some(KernelNodeV2 { node, kernel, context }) = params else { return (call.forward)() };
-    let (function, context) = if node.function == 0 { (kernel, context) } else { (node.function, 0) };
+    let (function, context) =
+        if node.function == 0 { (kernel, context) } else { (node.function, 0) };
     let work = Work::Kernel { function, kernel_params: node.kernel_params, extra: node.extra };
     // SAFETY: The lists are those that the program passes to the driver.
-    unsafe { Request { context, ..Request::new(call.entry, work, node.shape, None) }.around(call.forward) }
+    unsafe {
+        Request { context, ..Request::new(call.entry, work, node.shape, None) }.around(call.forward)
+    }
 }
 
 unsafe fn any_node(call: Call<impl FnOnce() -> Code>, node: AnyNode) -> Code {
     // SAFETY: The node's kind says which member of its union is in use.
     unsafe {
         match node.as_ref().map(|node| node.kind) {
-            Some(abi::NODE_KERNEL) => kernel_node(call, Some((*node.cast::<GraphNode<KernelNodeV2>>()).params)),
-            Some(abi::NODE_ALLOCATION) => call.then(|session| allocation_node(session, &(*node.cast::<GraphNode<_>>()).params)),
+            Some(abi::NODE_KERNEL) => {
+                kernel_node(call, Some((*node.cast::<GraphNode<KernelNodeV2>>()).params))
+            }
+            Some(abi::NODE_ALLOCATION) => call
+                .then(|session| allocation_node(session, &(*node.cast::<GraphNode<_>>()).params)),
             _ => (call.forward)(),
         }
     }
@@ -124,7 +132,9 @@ fn count_kernels(api: &Api, graph: Handle) -> Result<u64, Code> {
             let (mut kind, mut child) = (0, 0);
             api.cuGraphNodeGetType(node, &mut kind)?;
             match kind {
-                abi::NODE_GRAPH => api.cuGraphChildGraphNodeGetGraph(node, &mut child).and_then(|()| count_kernels(api, child)),
+                abi::NODE_GRAPH => api
+                    .cuGraphChildGraphNodeGetGraph(node, &mut child)
+                    .and_then(|()| count_kernels(api, child)),
                 kind => Ok(u64::from(kind == abi::NODE_KERNEL)),
             }
         };

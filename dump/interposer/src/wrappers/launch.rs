@@ -66,10 +66,24 @@ fn set_bytes(session: &Session, function: Handle, offset: i32, bytes: &[u8]) {
     arguments[offset..][..bytes.len()].copy_from_slice(bytes);
 }
 
-fn launch_grid(call: Call<impl FnOnce() -> Code>, function: Handle, grid: [u32; 3], stream: Handle) -> Code {
-    let mut set = guard(|| Session::get().state().code.legacy(function).clone()).unwrap_or_default();
-    set.arguments.resize(set.size.unwrap_or(set.arguments.len()).min(fatbin::limits::MAX_PARAM_SIZE as usize), 0);
-    let request = Request::new(call.entry, Work::Packed { function, blob: &set.arguments }, Shape { grid, ..set.shape }, Some(stream));
+fn launch_grid(
+    call: Call<impl FnOnce() -> Code>,
+    function: Handle,
+    grid: [u32; 3],
+    stream: Handle,
+) -> Code {
+    let mut set =
+        guard(|| Session::get().state().code.legacy(function).clone()).unwrap_or_default();
+    set.arguments.resize(
+        set.size.unwrap_or(set.arguments.len()).min(fatbin::limits::MAX_PARAM_SIZE as usize),
+        0,
+    );
+    let request = Request::new(
+        call.entry,
+        Work::Packed { function, blob: &set.arguments },
+        Shape { grid, ..set.shape },
+        Some(stream),
+    );
     // SAFETY: The request holds none of the program's pointers.
     unsafe { request.around(call.forward) }
 }

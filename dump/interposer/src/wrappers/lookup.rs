@@ -28,22 +28,32 @@ wrappers! {
 unsafe fn redirect(session: &Session, name: *const c_char, answer: *mut usize) {
     // SAFETY: The driver has just read the name and written the answer.
     let (name, answer) = unsafe {
-        let Some(answer) = answer.as_mut().filter(|answer| **answer != 0 && !name.is_null()) else { return };
+        let Some(answer) = answer.as_mut().filter(|answer| **answer != 0 && !name.is_null()) else {
+            return;
+        };
         (CStr::from_ptr(name).to_string_lossy(), answer)
     };
     let (driver, all) = (dispatch::driver(), &entry_points::ALL);
     let first = all.partition_point(|entry| entry.name < &*name);
     let related = (first..all.len()).take_while(|&index| all[index].name.starts_with(&*name));
-    let variants = related.clone().filter(|&index| all[index].name[name.len()..].chars().next().is_none_or(|c| c == '_'));
+    let variants = related
+        .clone()
+        .filter(|&index| all[index].name[name.len()..].chars().next().is_none_or(|c| c == '_'));
     let stub = |index: usize| exports::STUBS[index] as usize;
     // Another driver may give several names one address, so the name's own variants go first.
-    match variants.clone().chain(related).find(|&index| [driver.real(index), stub(index)].contains(answer)) {
+    match variants
+        .clone()
+        .chain(related)
+        .find(|&index| [driver.real(index), stub(index)].contains(answer))
+    {
         Some(index) if driver.is_watched(index) => *answer = stub(index),
         Some(_) => {}
         None => {
             if variants.into_iter().any(|index| driver.is_wrapped(index)) {
                 session.state().recorder.count(Counter::Unplaced);
-                session.warn(format!("the driver's {name} is none of its known exports, so calls to it go unseen"));
+                session.warn(format!(
+                    "the driver's {name} is none of its known exports, so calls to it go unseen"
+                ));
             }
             if session.settings.log {
                 *answer = dispatch::newer_function(&name, *answer).unwrap_or(*answer);

@@ -70,7 +70,10 @@ wrappers! {
 }
 
 fn free(call: Call<impl FnOnce() -> Code>, address: u64) -> Code {
-    call.between(|session| session.state().allocation_at(address), |session, allocation| session.state().free(&allocation))
+    call.between(
+        |session| session.state().allocation_at(address),
+        |session, allocation| session.state().free(&allocation),
+    )
 }
 
 fn imported(session: &Session, address: u64) {

@@ -39,7 +39,15 @@ use crate::session::{Session, guard};
 /// For each export, the address of its wrapper, or 0.
 pub fn table(settings: &Settings) -> Vec<usize> {
     let mut table = vec![0; crate::exports::COUNT];
-    let always = [code::register, context::register, graph::register, launch::register, lookup::register, memory::register, objects::register];
+    let always = [
+        code::register,
+        context::register,
+        graph::register,
+        launch::register,
+        lookup::register,
+        memory::register,
+        objects::register,
+    ];
     always.iter().for_each(|register| register(&mut table));
     if settings.capability.is_some() {
         capability::register(&mut table);
@@ -65,7 +73,11 @@ impl<F: FnOnce() -> Code> Call<F> {
 
     /// The same, with a look at what the call is about to end. Once it has, another thread may be
     /// given the same handle.
-    pub fn between<T>(self, look: impl FnOnce(&'static Session) -> Option<T>, note: impl FnOnce(&'static Session, T)) -> Code {
+    pub fn between<T>(
+        self,
+        look: impl FnOnce(&'static Session) -> Option<T>,
+        note: impl FnOnce(&'static Session, T),
+    ) -> Code {
         let seen = guard(|| look(Session::get())).flatten();
         let result = (self.forward)();
         if let Some(seen) = seen.filter(|_| result == Code::SUCCESS) {
@@ -82,5 +94,9 @@ impl<F: FnOnce() -> Code> Call<F> {
 /// A pointer that is not null must be to `count` values.
 unsafe fn slice<'a, T>(pointer: *const T, count: u32) -> &'a [T] {
     // SAFETY: The caller vouches for the array.
-    if pointer.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(pointer, count as usize) } }
+    if pointer.is_null() {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(pointer, count as usize) }
+    }
 }

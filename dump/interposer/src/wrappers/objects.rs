@@ -52,10 +52,23 @@ fn texture(session: &Session, handle: u64, is_surface: bool, is_live: bool) {
     session.state().recorder.event(&Event::Texture { handle, is_surface, is_live });
 }
 
-unsafe fn tensor(data_type: i32, rank: u32, sizes: *const u64, strides: *const u64, steps: *const u32) -> TensorMap {
+unsafe fn tensor(
+    data_type: i32,
+    rank: u32,
+    sizes: *const u64,
+    strides: *const u64,
+    steps: *const u32,
+) -> TensorMap {
     // SAFETY: The driver has just read these arrays. The first dimension has no stride.
-    let (sizes, strides, steps) = unsafe { (slice(sizes, rank), slice(strides, rank.saturating_sub(1)), slice(steps, rank)) };
-    TensorMap { data_type, sizes: sizes.into(), strides: strides.into(), steps: steps.into(), ..TensorMap::default() }
+    let (sizes, strides, steps) =
+        unsafe { (slice(sizes, rank), slice(strides, rank.saturating_sub(1)), slice(steps, rank)) };
+    TensorMap {
+        data_type,
+        sizes: sizes.into(),
+        strides: strides.into(),
+        steps: steps.into(),
+        ..TensorMap::default()
+    }
 }
 
 unsafe fn encoded(session: &Session, descriptor: Descriptor, mut map: TensorMap) {

@@ -22,18 +22,31 @@ pub(super) fn check(snapshot: &Snapshot) -> std::result::Result<(), String> {
         let allocation = &region.allocation;
         let mut end = 0;
         for span in &region.spans {
-            let count = span.chunks.iter().try_fold(0_u64, |sum, run| run.0.checked_add(run.1).and(sum.checked_add(run.1)));
+            let count = span
+                .chunks
+                .iter()
+                .try_fold(0_u64, |sum, run| run.0.checked_add(run.1).and(sum.checked_add(run.1)));
             let is_in_order = span.offset >= end && span.offset.is_multiple_of(CHUNK_SIZE as u64);
             end = span.offset.saturating_add(span.size);
-            if !is_in_order || end > allocation.size || count != Some(span.size.div_ceil(CHUNK_SIZE as u64)) {
+            if !is_in_order
+                || end > allocation.size
+                || count != Some(span.size.div_ceil(CHUNK_SIZE as u64))
+            {
                 return Err(format!("the spans of allocation {} do not fit it", allocation.id));
             }
         }
         let last = allocation.address.checked_add(allocation.size).filter(|end| end >> 62 == 0);
-        ranges.push((allocation.address, last.ok_or("an allocation lies outside any address space")?));
+        ranges.push((
+            allocation.address,
+            last.ok_or("an allocation lies outside any address space")?,
+        ));
     }
     ranges.sort();
-    if ranges.windows(2).any(|pair| pair[0].1 > pair[1].0) { Err("two allocations overlap".into()) } else { Ok(()) }
+    if ranges.windows(2).any(|pair| pair[0].1 > pair[1].0) {
+        Err("two allocations overlap".into())
+    } else {
+        Ok(())
+    }
 }
 
 impl Span {
@@ -46,7 +59,9 @@ impl Span {
         });
         let end = self.offset + self.size;
         let offsets = (self.offset + skip * CHUNK_SIZE as u64..end).step_by(CHUNK_SIZE);
-        let piece = move |(number, offset): (u64, u64)| (number, offset, (end - offset).min(CHUNK_SIZE as u64) as usize);
+        let piece = move |(number, offset): (u64, u64)| {
+            (number, offset, (end - offset).min(CHUNK_SIZE as u64) as usize)
+        };
         runs.flatten().zip(offsets).map(piece)
     }
 }
@@ -60,7 +75,13 @@ impl Buffers {
     pub fn entry(&mut self, number: u64) -> Result<Chunk> {
         let mut entry = [0; Chunk::SIZE];
         let position = number.saturating_mul(Chunk::SIZE as u64);
-        read_at(&mut self.index, &self.folder.join(CHUNK_INDEX_FILE), position, &mut entry, number)?;
+        read_at(
+            &mut self.index,
+            &self.folder.join(CHUNK_INDEX_FILE),
+            position,
+            &mut entry,
+            number,
+        )?;
         Ok(Chunk::decode(&entry))
     }
 
@@ -68,7 +89,10 @@ impl Buffers {
     pub fn chunk(&mut self, number: u64, size: usize) -> Result<Vec<u8>> {
         let (entry, path) = (self.entry(number)?, self.folder.join(CHUNK_DATA_FILE));
         let Some(position) = entry.position else {
-            return Err(error(&self.folder, "only hashes were recorded; record with --buffers full"));
+            return Err(error(
+                &self.folder,
+                "only hashes were recorded; record with --buffers full",
+            ));
         };
         let mut bytes = vec![0; size];
         read_at(&mut self.data, &path, position, &mut bytes, number)?;
@@ -79,7 +103,13 @@ impl Buffers {
     }
 }
 
-fn read_at(file: &mut Option<File>, path: &Path, position: u64, to: &mut [u8], number: u64) -> Result<()> {
+fn read_at(
+    file: &mut Option<File>,
+    path: &Path,
+    position: u64,
+    to: &mut [u8],
+    number: u64,
+) -> Result<()> {
     let file = match file {
         Some(file) => file,
         None => file.insert(open(path)?),

@@ -111,13 +111,20 @@ impl Launches {
                 self.apply(kind)?;
                 continue;
             }
-            let body = self.stream.body.first_chunk().ok_or_else(|| self.stream.error("it is too short"))?;
+            let body = self
+                .stream
+                .body
+                .first_chunk()
+                .ok_or_else(|| self.stream.error("it is too short"))?;
             let index = u64::from_le_bytes(body.as_chunks().0[0]);
             if index > last {
                 return self.stream.rewind().map(|()| None);
             }
             if set.contains(index) {
-                return self.launch(LaunchHead::decode(body)).map(Some).map_err(|cause| self.stream.error(cause));
+                return self
+                    .launch(LaunchHead::decode(body))
+                    .map(Some)
+                    .map_err(|cause| self.stream.error(cause));
             }
             self.state.graph_kernels = None;
         }
@@ -137,7 +144,12 @@ impl Launches {
                 state.memory.insert(allocation.ok_or_else(|| stream.error("it is no allocation"))?);
             }
             kind::FREE => {
-                let words = stream.body.as_chunks().0.first_chunk().ok_or_else(|| stream.error("it is too short"))?;
+                let words = stream
+                    .body
+                    .as_chunks()
+                    .0
+                    .first_chunk()
+                    .ok_or_else(|| stream.error("it is too short"))?;
                 let [id, address] = words.map(u64::from_le_bytes);
                 state.memory.remove(address, id);
             }
@@ -153,29 +165,59 @@ impl Launches {
         let short = || "it is shorter than its parts".to_owned();
         let rest = &self.stream.body[LaunchHead::SIZE..];
         let (blob, rest) = rest.split_at_checked(head.arguments_size as usize).ok_or_else(short)?;
-        let (mut encoded, note) = rest.split_at_checked(head.attributes_size as usize).ok_or_else(short)?;
-        let kernel = head.kernel.map(|id| state.kernels.get(id as usize).ok_or(format!("it names kernel {id}, which has no record")));
+        let (mut encoded, note) =
+            rest.split_at_checked(head.attributes_size as usize).ok_or_else(short)?;
+        let kernel = head.kernel.map(|id| {
+            state
+                .kernels
+                .get(id as usize)
+                .ok_or(format!("it names kernel {id}, which has no record"))
+        });
         let kernel = kernel.transpose()?.cloned();
 
         let mut attributes = Vec::new();
-        while let Some((&[id, size], rest)) = encoded.as_chunks().0.first_chunk().zip(encoded.get(8..)) {
+        while let Some((&[id, size], rest)) =
+            encoded.as_chunks().0.first_chunk().zip(encoded.get(8..))
+        {
             let size = u32::from_le_bytes(size) as usize;
-            let (value, rest) = rest.split_at_checked(size).filter(|_| size <= 64).ok_or_else(short)?;
+            let (value, rest) =
+                rest.split_at_checked(size).filter(|_| size <= 64).ok_or_else(short)?;
             attributes.push((u32::from_le_bytes(id), value.to_vec()));
             encoded = rest;
         }
-        let signature = kernel.as_ref().and_then(|kernel| kernel.signature.as_ref()).filter(|_| head.has_arguments);
-        let values = signature.map(|signature| signature.unpack(blob)).transpose().map_err(|error| error.to_string())?;
-        let argument = |bytes: &&[u8]| Argument { bytes: bytes.to_vec(), pointers: state.memory.pointers_in_argument(bytes) };
+        let signature = kernel
+            .as_ref()
+            .and_then(|kernel| kernel.signature.as_ref())
+            .filter(|_| head.has_arguments);
+        let values = signature
+            .map(|signature| signature.unpack(blob))
+            .transpose()
+            .map_err(|error| error.to_string())?;
+        let argument = |bytes: &&[u8]| Argument {
+            bytes: bytes.to_vec(),
+            pointers: state.memory.pointers_in_argument(bytes),
+        };
         let arguments: Option<Vec<_>> = values.map(|values| values.iter().map(argument).collect());
 
-        let mut notes = kernel.as_ref().map(|kernel| kernel.record.notes.clone()).unwrap_or_default();
+        let mut notes =
+            kernel.as_ref().map(|kernel| kernel.record.notes.clone()).unwrap_or_default();
         notes.extend((!note.is_empty()).then(|| String::from_utf8_lossy(note).into()));
         let mut gaps = state.texture_gaps(arguments.as_deref().unwrap_or_default());
         if kernel.as_ref().is_some_and(|kernel| kernel.record.uses_texture_references) {
-            gaps.push("its module uses texture or surface references, whose contents are not recorded".into());
+            gaps.push(
+                "its module uses texture or surface references, whose contents are not recorded"
+                    .into(),
+            );
         }
-        Ok(Launch { head, kernel, arguments, attributes, graph_kernels: state.graph_kernels.take(), notes, gaps })
+        Ok(Launch {
+            head,
+            kernel,
+            arguments,
+            attributes,
+            graph_kernels: state.graph_kernels.take(),
+            notes,
+            gaps,
+        })
     }
 }
 
@@ -186,12 +228,19 @@ impl State {
             Event::Device(device) => self.devices.push(device),
             Event::Kernel(record) => {
                 let signature = record.layout.clone().map(Signature::from_layout).transpose()?;
-                self.kernels.push(RecordedKernel { id: self.kernels.len(), record, signature }.into());
+                self.kernels
+                    .push(RecordedKernel { id: self.kernels.len(), record, signature }.into());
             }
             Event::TensorMap(map) => self.memory.add_tensor_map(map),
-            Event::Texture { handle, is_surface, is_live: true } => _ = self.textures.insert((handle, is_surface)),
-            Event::Texture { handle, is_surface, .. } => _ = self.textures.remove(&(handle, is_surface)),
-            Event::Limit { context, limit, value } => _ = self.limits.insert((context, limit), value),
+            Event::Texture { handle, is_surface, is_live: true } => {
+                _ = self.textures.insert((handle, is_surface))
+            }
+            Event::Texture { handle, is_surface, .. } => {
+                _ = self.textures.remove(&(handle, is_surface))
+            }
+            Event::Limit { context, limit, value } => {
+                _ = self.limits.insert((context, limit), value)
+            }
             Event::GraphKernels(count) => self.graph_kernels = Some(count),
             Event::Notice(text) => self.notices.push(text),
         }
@@ -202,12 +251,21 @@ impl State {
     fn texture_gaps(&self, arguments: &[Argument]) -> Vec<String> {
         let kind = |word: &[u8; 8]| {
             let handle = u64::from_le_bytes(*word);
-            self.textures.range((handle, false)..=(handle, true)).next().map(|found| if found.1 { "surface" } else { "texture" })
+            self.textures
+                .range((handle, false)..=(handle, true))
+                .next()
+                .map(|found| if found.1 { "surface" } else { "texture" })
         };
         let gap = |(index, argument): (usize, &Argument)| {
             let kind = argument.bytes.as_chunks().0.iter().find_map(kind)?;
-            Some(format!("argument {index} seems to hold a {kind} object, whose contents are not recorded"))
+            Some(format!(
+                "argument {index} seems to hold a {kind} object, whose contents are not recorded"
+            ))
         };
-        if self.textures.is_empty() { Vec::new() } else { arguments.iter().enumerate().filter_map(gap).collect() }
+        if self.textures.is_empty() {
+            Vec::new()
+        } else {
+            arguments.iter().enumerate().filter_map(gap).collect()
+        }
     }
 }

@@ -53,7 +53,8 @@ impl Recording {
         if is_recording(root) {
             return Ok(vec![root.into()]);
         }
-        let entries = std::fs::read_dir(root).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let entries = std::fs::read_dir(root)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut folders: Vec<PathBuf> = entries.map_err(|cause| error(root, cause))?;
         folders.retain(|folder| is_recording(folder));
         folders.sort();
@@ -73,11 +74,16 @@ impl Recording {
         match header.as_chunks().0.get(3).copied().map(u32::from_le_bytes) {
             None | Some(format::VERSION) => header.resize(format::HEADER_SIZE, 0),
             Some(version) => {
-                let cause = format!("its format is version {version}, and this fatbin-dump reads up to {}", format::VERSION);
+                let cause = format!(
+                    "its format is version {version}, and this fatbin-dump reads up to {}",
+                    format::VERSION
+                );
                 return Err(error(&path, cause));
             }
         }
-        let counters = std::array::from_fn(|i| u64::from_le_bytes(header[format::COUNTERS_OFFSET..].as_chunks().0[i]));
+        let counters = std::array::from_fn(|i| {
+            u64::from_le_bytes(header[format::COUNTERS_OFFSET..].as_chunks().0[i])
+        });
         let mut stream = Stream::open(&path, format::HEADER_SIZE as u64)?;
         let process = match stream.next()? {
             None => Process::default(),
@@ -136,7 +142,9 @@ impl Recording {
     /// The bytes of a stored module, checked against the hash in its name.
     pub fn module(&self, name: &str) -> Result<Vec<u8>> {
         let (hash, extension) = name.split_once('.').unwrap_or_default();
-        if hash.len() != 32 || !hash.bytes().chain(extension.bytes()).all(|byte| byte.is_ascii_alphanumeric()) {
+        if hash.len() != 32
+            || !hash.bytes().chain(extension.bytes()).all(|byte| byte.is_ascii_alphanumeric())
+        {
             return Err(error(&self.folder, format!("`{name:.80}` is not the name of a module")));
         }
         let path = self.folder.join(format::MODULES_FOLDER).join(name);

@@ -21,7 +21,8 @@ pub(super) struct Stream {
 impl Stream {
     pub(super) fn open(path: &Path, position: u64) -> Result<Self> {
         let file = BufReader::with_capacity(32 << 10, super::open(path)?);
-        let mut stream = Self { path: path.into(), file, position, next: position, body: Vec::new() };
+        let mut stream =
+            Self { path: path.into(), file, position, next: position, body: Vec::new() };
         stream.rewind()?;
         Ok(stream)
     }

@@ -27,7 +27,13 @@ impl ChunkStore {
     pub fn create(recording: &Path, keeps_bytes: bool) -> io::Result<Self> {
         let create = |name| File::create_new(recording.join(name));
         let data = keeps_bytes.then(|| create(CHUNK_DATA_FILE)).transpose()?;
-        Ok(Self { index: create(CHUNK_INDEX_FILE)?, data, count: 0, data_size: 0, numbers: HashMap::default() })
+        Ok(Self {
+            index: create(CHUNK_INDEX_FILE)?,
+            data,
+            count: 0,
+            data_size: 0,
+            numbers: HashMap::default(),
+        })
     }
 
     /// The bytes written so far.

@@ -59,9 +59,17 @@ impl EventLog {
     }
 
     /// Appends a launch. The sizes in `head` are filled in here.
-    pub fn launch(&mut self, mut head: LaunchHead, arguments: &[u8], attributes: &[u8], note: &str) -> io::Result<LaunchSlot> {
-        (head.arguments_size, head.attributes_size) = (arguments.len() as u32, attributes.len() as u32);
-        let position = self.append(kind::LAUNCH, &[&head.encode(), arguments, attributes, note.as_bytes()])?;
+    pub fn launch(
+        &mut self,
+        mut head: LaunchHead,
+        arguments: &[u8],
+        attributes: &[u8],
+        note: &str,
+    ) -> io::Result<LaunchSlot> {
+        (head.arguments_size, head.attributes_size) =
+            (arguments.len() as u32, attributes.len() as u32);
+        let position =
+            self.append(kind::LAUNCH, &[&head.encode(), arguments, attributes, note.as_bytes()])?;
         let head = (position - self.window_start) as usize + RECORD_HEAD_SIZE;
         Ok(LaunchSlot { window: self.window.clone(), head })
     }
@@ -73,7 +81,8 @@ impl EventLog {
 
     /// Appends the end of an allocation.
     pub fn free(&mut self, allocation: &Allocation) -> io::Result<()> {
-        self.append(kind::FREE, &[&allocation.id.to_le_bytes(), &allocation.address.to_le_bytes()]).map(drop)
+        self.append(kind::FREE, &[&allocation.id.to_le_bytes(), &allocation.address.to_le_bytes()])
+            .map(drop)
     }
 
     /// Appends an event.
@@ -124,7 +133,8 @@ impl LaunchSlot {
             let field = self.window.as_mut_ptr().add(self.head + offset);
             match size {
                 8 => AtomicU64::from_ptr(field.cast()).store(value.to_le(), Ordering::Release),
-                _ => AtomicU32::from_ptr(field.cast()).store((value as u32).to_le(), Ordering::Release),
+                _ => AtomicU32::from_ptr(field.cast())
+                    .store((value as u32).to_le(), Ordering::Release),
             }
         }
     }

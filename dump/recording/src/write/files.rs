@@ -31,11 +31,18 @@ pub fn create_recording_folder(root: &Path, process: &Process) -> io::Result<Pat
         text.trim_start_matches(['.', '-']).chars().map(keep).take(64).collect()
     };
     let rank = process.rank.map(|rank| format!("-rank{rank}")).unwrap_or_default();
-    let name = format!("{}{rank}-{}-{}", safe(program.unwrap_or("program")), safe(&process.host), process.pid);
+    let name = format!(
+        "{}{rank}-{}-{}",
+        safe(program.unwrap_or("program")),
+        safe(&process.host),
+        process.pid
+    );
     let mut path = std::path::absolute(root.join(&name))?;
     for number in 2.. {
         match private().create(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => path.set_file_name(format!("{name}.{number}")),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                path.set_file_name(format!("{name}.{number}"))
+            }
             outcome => return outcome.map(|()| path),
         }
     }
@@ -60,8 +67,11 @@ pub fn store_module(recording: &Path, kind: ImageKind, parts: &[&[u8]]) -> io::R
         check_size_limit(hasher.count())?;
         // Under its final name, a module is always whole.
         let partial = folder.join(format!(".{name}.{:?}", std::thread::current().id()));
-        let written = File::create(&partial).and_then(|mut file| parts.iter().try_for_each(|part| file.write_all(part)));
-        written.and_then(|()| std::fs::rename(&partial, folder.join(&name))).inspect_err(|_| _ = std::fs::remove_file(&partial))?;
+        let written = File::create(&partial)
+            .and_then(|mut file| parts.iter().try_for_each(|part| file.write_all(part)));
+        written
+            .and_then(|()| std::fs::rename(&partial, folder.join(&name)))
+            .inspect_err(|_| _ = std::fs::remove_file(&partial))?;
     }
     Ok(name)
 }
@@ -92,9 +102,10 @@ pub(super) fn size_limit() -> u64 {
 
 pub(super) fn check_size_limit(size: u64) -> io::Result<()> {
     match size_limit() {
-        limit if size > limit => {
-            Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("the file size limit of {limit} bytes is reached")))
-        }
+        limit if size > limit => Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("the file size limit of {limit} bytes is reached"),
+        )),
         _ => Ok(()),
     }
 }

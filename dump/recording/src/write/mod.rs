@@ -7,4 +7,6 @@ mod files;
 
 pub use chunks::ChunkStore;
 pub use events::{EventLog, LaunchSlot};
-pub use files::{create_private_folder, create_recording_folder, module_path, store_module, write_within_limit};
+pub use files::{
+    create_private_folder, create_recording_folder, module_path, store_module, write_within_limit,
+};

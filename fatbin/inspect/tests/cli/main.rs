@@ -5,6 +5,7 @@ mod commands;
 mod diff;
 mod inputs;
 mod size;
+mod tables;
 
 use std::process::Command;
 

@@ -55,8 +55,7 @@ fn compare_with_cuobjdump(software: &str, file: &str, version: &str) {
         let is_inside =
             |row: &&serde_json::Value| ["container", "entry"].iter().all(|f| row[f] == entry[f]);
         let convert = |row: &serde_json::Value| {
-            let [registers, shared, stack] =
-                ["registers", "static_shared", "stack"]
+            let [registers, shared, stack] = ["registers", "static_shared", "stack"]
                 .map(|field| row[field].as_u64().filter(|_| has_usage).map(|n| n as u32));
             let kernel = cuobjdump::Kernel { params: layout(row), registers, shared, stack };
             (row["name"].as_str().unwrap().to_owned(), kernel)

@@ -1,6 +1,7 @@
 //! The real-software tier: NVIDIA's libraries and tools. Run it with `cargo real`.
 
 mod corpus;
+mod drivers;
 mod ptxas;
 mod reports;
 mod treemap;

@@ -1,0 +1,112 @@
+//! What the interposer costs, over the test driver.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::hint::black_box;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use fatbin_fixtures::bench::{cost, median, seconds, typical_cost};
+use fatbin_fixtures::{client, run, test_driver};
+use support::{dump, record_program};
+
+const RUNS: usize = 5;
+const MIB: f64 = (1 << 20) as f64;
+
+fn main() {
+    // A child's peak memory starts at its parent's, so those measurements go first.
+    showing();
+    calls();
+    buffers();
+}
+
+fn alone(scenario: &str) -> Command {
+    let words = client(scenario);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env("LD_LIBRARY_PATH", test_driver().parent().unwrap());
+    command
+}
+
+/// The nanoseconds that the interposer adds to what the scenario times.
+fn added(options: &str, scenario: &str, runs: usize) -> f64 {
+    let number = |text: String| text.trim().parse::<f64>().unwrap();
+    median((0..runs).map(|_| {
+        number(record_program(options, &client(scenario), &[]).outcome.success())
+            - number(run(&mut alone(scenario)).success())
+    }))
+}
+
+fn calls() {
+    const WRITES: usize = 300_000;
+    let write = seconds(RUNS, || {
+        let mut file = tempfile::tempfile().unwrap();
+        (0..WRITES).for_each(|_| file.write_all(&[1; 200]).unwrap());
+    }) * 1e9
+        / WRITES as f64;
+    println!("a write of 200 bytes: {write:.0} ns");
+    for (label, options, scenario) in [
+        ("a call with no wrapper", "", "plain-calls 10000000"),
+        ("a launch that --launches excludes", "--launches 0", "launches 1000000 8"),
+        ("a launch that --kernel excludes", "--kernel other", "launches 1000000 8"),
+        ("a recorded launch of eight pointers", "", "launches 1000000 8"),
+        ("the same among 100,000 allocations", "", "launches 1000000 100000"),
+    ] {
+        let nanoseconds = added(options, scenario, RUNS);
+        println!("{label} adds {:.3} writes ({nanoseconds:.0} ns)", nanoseconds / write);
+    }
+}
+
+fn showing() {
+    let recorded = record_program("", &client("launches 1000000 100000"), &[]);
+    for options in ["--launches 999999", "--json --launches 0-99999", "--json"] {
+        let cost = typical_cost(1, dump(&format!("show {options}")).arg(recorded.output()));
+        println!(
+            "show {options}, of a million launches: {:.2} s, {:.0} MiB",
+            cost.seconds, cost.mebibytes
+        );
+    }
+}
+
+fn disk_size(folder: &Path) -> f64 {
+    let sizes =
+        std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().metadata().unwrap().len());
+    sizes.sum::<u64>() as f64 / MIB
+}
+
+fn buffers() {
+    // The first launches only fill the allocation.
+    let (folder, large) = (tempfile::tempdir().unwrap(), "changes 4096 1");
+    let with = cost(
+        dump("run --buffers full --max-buffer 4G --launches 128- --")
+            .args(client(large))
+            .current_dir(&folder),
+    );
+    println!(
+        "--buffers full adds {:.0} MiB of memory for 4 GiB",
+        with.mebibytes - cost(&mut alone(large)).mebibytes
+    );
+    drop(folder);
+
+    let changed = record_program("--buffers full --launches 8-", &client("changes 256 100"), &[]);
+    println!(
+        "100 changes of 1 MiB in 256 MiB take {:.0} MiB of disk",
+        disk_size(&changed.recording())
+    );
+
+    // One launch reads its allocation twice: all new before it, and nearly all known after it.
+    let ours = added("--buffers full --launches 32-", "changes 1024 1", RUNS) / 1e9;
+    let (source, mut block) = (vec![1_u8; 1 << 30], vec![0; 1 << 20]);
+    let pass = seconds(RUNS, || {
+        for piece in source.chunks(block.len()) {
+            block.copy_from_slice(piece);
+            black_box(blake3::hash(&block));
+        }
+    });
+    println!(
+        "--buffers full runs at {:.2}x the speed of copying and hashing ({:.0} MiB/s)",
+        2.0 * pass / ours,
+        2048.0 / ours
+    );
+}

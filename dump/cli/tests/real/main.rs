@@ -1,0 +1,8 @@
+//! The real-software tier: real clients over the test driver, and real drivers with no device.
+
+#![cfg(unix)]
+
+mod clients;
+mod drivers;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,72 @@
+//! The format: a committed recording stays readable, and damage is never a panic.
+
+use std::path::Path;
+
+use fatbin_fixtures::{path, run};
+use serde_json::json;
+
+use crate::support::{column, dump, read_floats};
+
+const FILES: [&str; 3] = ["events.bin", "chunks.idx", "chunks.bin"];
+
+fn copy_to(folder: &Path) {
+    run(std::process::Command::new("cp").arg("-r").arg(path("recordings/version-1/.")).arg(folder))
+        .success();
+}
+
+/// It is of the test client's `pipeline` scenario, whose source gives these values.
+#[test]
+fn version_1_opens_whole() {
+    let recording = path("recordings/version-1");
+    let rows = run(dump("show --json").arg(&recording)).exits(0).rows();
+    assert_eq!(
+        column(&rows, "/kernel"),
+        json!(["_Z5apply6Params", "_Z6gatheriPKPKfPf", "_Z5saxpyifPKfPf", "scale"])
+    );
+    assert_eq!(
+        json!([rows[2]["args"][1]["value"], rows[2]["dynamic_shared"]]),
+        json!([3.0, 65536])
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    run(dump("buffer --launch 3 --arg 0 --when post -o").args([file.path(), &recording])).success();
+    assert_eq!(read_floats(file.path()), [6.0, 8.5, 2.0, 0.5]);
+}
+
+#[test]
+fn a_newer_version_and_a_wrong_hash_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let after = |file: &str, offset: usize, line: &str| {
+        copy_to(folder.path());
+        let mut bytes = std::fs::read(folder.path().join(file)).unwrap();
+        bytes[offset] ^= 3;
+        std::fs::write(folder.path().join(file), bytes).unwrap();
+        run(dump(line).arg(folder.path())).exits(2)
+    };
+    after("events.bin", 12, "show").says("its format is version 2");
+    after("chunks.bin", 0, "buffer --launch 0 --arg 0 --at 8 --when pre -o -")
+        .says("its hash is wrong");
+}
+
+#[test]
+fn random_damage_is_never_a_panic() {
+    let (folder, mut random, mut errors) =
+        (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(4), 0);
+    for _ in 0..100 {
+        copy_to(folder.path());
+        let file = folder.path().join(random.choice(FILES).unwrap());
+        let mut bytes = std::fs::read(&file).unwrap();
+        let (at, value) = (random.usize(..bytes.len()), random.u8(..));
+        if random.u8(..4) == 0 {
+            bytes.truncate(at)
+        } else {
+            bytes[at] = value
+        }
+        std::fs::write(&file, bytes).unwrap();
+        for line in ["show", "buffer --launch 2 --arg 3 --when post -o -"] {
+            let outcome = run(dump(line).arg(folder.path()));
+            assert!(matches!(outcome.status.code(), Some(0..=2)), "{outcome:?}");
+            errors += usize::from(outcome.status.code() == Some(2));
+        }
+    }
+    assert!(errors > 20, "only {errors} commands noticed");
+}

@@ -1,0 +1,95 @@
+//! `run` and `setup`: processes, statuses and variables.
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+
+use fatbin_fixtures::{client, run};
+use serde_json::json;
+
+use crate::support::{column, dump, record, record_program, record_with};
+
+#[test]
+fn the_programs_status_and_signals_pass_through() {
+    let shell = |script| record_program("", &["sh", "-c", script], &[]).outcome;
+    shell("exit 7").exits(7).says("nothing was recorded");
+    assert_eq!(shell("kill -USR1 $$").status.signal(), Some(libc::SIGUSR1));
+    shell("trap 'exit 9' TERM; kill -TERM $PPID; for i in $(seq 200); do sleep 0.1; done").exits(9);
+}
+
+#[test]
+fn our_own_failures_have_the_statuses_of_env() {
+    let attempt = |options, program| record_program(options, &[program], &[]).outcome;
+    attempt("", "no-such-program").exits(127);
+    attempt("", "/dev/null").exits(126);
+    attempt("--launches 9-3", "true")
+        .exits(125)
+        .says("--launches 9-3: the range `9-3` ends before it starts");
+    attempt("--kernel (", "true").exits(125).says("unclosed group");
+    attempt("--driver /dev/null", "true").exits(125).says("cannot load the driver");
+    attempt("-o /dev/null/x", "true").exits(125).says("cannot write to");
+    attempt("--no-such-option", "true").exits(125);
+}
+
+#[test]
+fn each_process_gets_a_private_recording() {
+    let recorded = record_with("", "family", &[("SLURM_PROCID", "3")]);
+    let rows = recorded.rows();
+    let factors = |rows: &[serde_json::Value]| column(rows, "/args/1/bytes").to_string();
+    let mut processes: Vec<_> =
+        rows.chunk_by(|a, b| a["process"] == b["process"]).map(factors).collect();
+    processes.sort();
+    // These floats are 0.5 and -2; 2; 1 and 5.
+    assert_eq!(
+        processes,
+        [r#"["0000003f","000000c0"]"#, r#"["00000040"]"#, r#"["0000803f","0000a040"]"#]
+    );
+    assert!(rows[0]["process"].as_str().unwrap().starts_with("client-rank3-"));
+    assert_eq!(recorded.recording().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    recorded
+        .command("buffer --launch 0 --arg 0 --when pre -o x")
+        .exits(2)
+        .says("holds 3 recordings");
+}
+
+#[test]
+fn a_second_run_overwrites_nothing_and_may_be_nested() {
+    let recorded = record("", "basic");
+    let mut nested = dump("run --");
+    nested
+        .args([env!("CARGO_BIN_EXE_fatbin-dump"), "run", "--"])
+        .args(client("runtime 13020 libcuda.so"));
+    run(nested.current_dir(&recorded.folder)).exits(0).says("1 launch seen, 1 recorded");
+    assert_eq!(recorded.rows().len(), 3);
+}
+
+#[test]
+fn setup_prints_lines_for_a_shell() {
+    let folder = tempfile::tempdir().unwrap();
+    let place = folder.path().join("it's here");
+    let lines = run(dump("setup --launches 1").arg(&place)).success();
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &format!("{lines}exec \"$@\""), "sh"]).args(client("basic"));
+    assert_eq!(
+        run(shell.env("LD_LIBRARY_PATH", fatbin_fixtures::test_driver().parent().unwrap()))
+            .exits(0)
+            .stderr,
+        ""
+    );
+    assert_eq!(column(&run(dump("show --json").arg(&place)).rows(), "/index"), json!([1]));
+}
+
+#[test]
+fn zluda_dumps_variables_work_where_ours_are_not_set() {
+    let variables = [
+        ("ZLUDA_DUMP_DIR", "fatbin-dump.out"),
+        ("ZLUDA_DUMP_MIN_INDEX", "1"),
+        ("ZLUDA_DUMP_MAX_INDEX", "2"),
+    ];
+    let recorded = record_with("", "pipeline", &variables);
+    assert_eq!(column(&recorded.rows(), "/index"), json!([1, 2]));
+    assert_eq!((recorded.floats(1, 2, "post")[3], recorded.said("cuInit(")), (0.25, 1));
+    assert_eq!(
+        column(&record_with("--launches 3", "pipeline", &variables).rows(), "/index"),
+        json!([3])
+    );
+}
