@@ -93,3 +93,19 @@ fn zluda_dumps_variables_work_where_ours_are_not_set() {
         json!([3])
     );
 }
+
+#[test]
+fn a_driver_in_the_programs_own_path_is_found_and_not_bypassed() {
+    let (folder, driver) = (tempfile::tempdir().unwrap(), fatbin_fixtures::wrong_driver());
+    let mut words = client("basic");
+    words[0] = folder.path().join("client").into();
+    let files = std::fs::read_dir(fatbin_fixtures::path("clients"))
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let mut compiler = std::process::Command::new("cc");
+    compiler.args(files.filter(|path| path.extension() == Some("c".as_ref()))).arg(&driver);
+    compiler.arg(format!("-Wl,--disable-new-dtags,-rpath,{}", driver.parent().unwrap().display()));
+    run(compiler.args(["-std=gnu11", "-pthread", "-ldl", "-o"]).arg(&words[0])).success();
+    // The usual test driver is on LD_LIBRARY_PATH, which the loader searches later.
+    record_program("", &words, &[]).command("show").exits(0).prints("Wrong GPU 0");
+}

@@ -71,10 +71,10 @@ impl Module {
     ///
     /// `image` must be what the driver was given. If it `is_kept`, it must stay until the unload.
     pub unsafe fn loaded(session: &Session, owner: Owner, image: *const c_void, is_kept: bool) {
-        // SAFETY: The caller vouches for the image.
         let source = if is_kept {
             Source::Kept(image as usize)
         } else {
+            // SAFETY: The caller vouches for the image.
             store(session, unsafe { Image::from_ptr(image) })
         };
         Self::add(session, owner, source);

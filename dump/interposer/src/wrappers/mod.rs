@@ -93,10 +93,10 @@ impl<F: FnOnce() -> Code> Call<F> {
 ///
 /// A pointer that is not null must be to `count` values.
 unsafe fn slice<'a, T>(pointer: *const T, count: u32) -> &'a [T] {
-    // SAFETY: The caller vouches for the array.
     if pointer.is_null() {
         &[]
     } else {
+        // SAFETY: The caller vouches for the array.
         unsafe { std::slice::from_raw_parts(pointer, count as usize) }
     }
 }
