@@ -77,6 +77,11 @@ impl Writer<'_> {
                         at + member.offset as usize,
                     );
                 }
+                // Recovered members may cover only a part, and a pointer is worth seeing anywhere.
+                let is_covered = |offset: usize| {
+                    members.iter().any(|m| offset.wrapping_sub(m.offset as usize) < m.size as usize)
+                };
+                self.other_pointers(at..at + bytes.len(), is_covered);
                 self.put(format_args!(" }}"));
             }
             (_, Some(value @ Value::F64(_)), _) | (Shape::Scalar(_), Some(value), None) => {
@@ -102,13 +107,18 @@ impl Writer<'_> {
                     "{name}{space}<{}{more}",
                     hex(&bytes[..bytes.len().min(SHOWN_BYTES)])
                 ));
-                for pointer in
-                    self.pointers.iter().filter(|p| (at..at + bytes.len()).contains(&p.offset))
-                {
-                    self.put(format_args!(", @{} ", pointer.offset - at));
-                    self.target(pointer);
-                }
+                self.other_pointers(at..at + bytes.len(), |_| false);
                 self.put(format_args!(">"));
+            }
+        }
+    }
+
+    fn other_pointers(&mut self, within: std::ops::Range<usize>, is_shown: impl Fn(usize) -> bool) {
+        for pointer in self.pointers.iter().filter(|pointer| within.contains(&pointer.offset)) {
+            let offset = pointer.offset - within.start;
+            if !is_shown(offset) {
+                self.put(format_args!(", @{offset} "));
+                self.target(pointer);
             }
         }
     }

@@ -25,7 +25,16 @@ impl Declaration {
     /// Where the function's name stands in `text`. Only a template shows its return type.
     pub(super) fn function(&self) -> Range<usize> {
         let start = if self.text.starts_with("void ") { "void ".len() } else { 0 };
-        start..param_list(&self.text).map_or(self.text.len(), |list| list.start - 1)
+        let mut name =
+            &self.text[..param_list(&self.text).map_or(self.text.len(), |list| list.start - 1)];
+        // Numba tags each name with a hundred characters of its settings.
+        while let Some((untagged, _)) = name
+            .rsplit_once("[abi:")
+            .filter(|(_, tag)| tag.find(']') == Some(tag.len().wrapping_sub(1)))
+        {
+            name = untagged;
+        }
+        start..name.len()
     }
 }
 
