@@ -7,8 +7,7 @@ use crate::limits::MAX_TYPE_DEPTH;
 
 pub(super) fn is_kernel(declaration: &Declaration) -> bool {
     // Numba tags each name with its version of the function, and then with its compiler flags.
-    let function = &declaration.text[declaration.function()];
-    function.ends_with(']') && function.contains("[abi:v")
+    declaration.text[declaration.function().end..].starts_with("[abi:v")
 }
 
 /// Names and types the parameters, if the arguments' parts match them one for one.
