@@ -1,11 +1,15 @@
 //! `fatbin-dump`: records a CUDA program's kernel launches, and reads the recordings.
 
 mod commands;
+mod compare;
 mod contents;
+mod findings;
 mod launcher;
 mod npy;
 mod recordings;
+mod replay;
 mod rows;
+mod scene;
 mod typing;
 
 use std::process::ExitCode;
@@ -13,7 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use fatbin_console::Console;
 
-use commands::{buffer, run, setup, show};
+use commands::{buffer, diff, nan, run, setup, show, side_by_side};
 
 /// Records the kernel launches of an unmodified CUDA program, with their arguments and buffers.
 #[derive(Parser)]
@@ -26,6 +30,9 @@ struct Cli {
     /// Print JSON Lines, one object for each row
     #[arg(long, global = true)]
     json: bool,
+    /// Be the worker process of `replay`, from this launch on
+    #[arg(long, hide = true)]
+    worker: Option<u64>,
 }
 
 #[derive(Subcommand)]
@@ -38,6 +45,14 @@ enum Command {
     Show(show::Args),
     /// Write the memory that an argument points to
     Buffer(buffer::Args),
+    /// Run launches again from their recorded inputs, and compare their outputs
+    Replay(commands::replay::Args),
+    /// Find the first launch where two recordings part
+    Diff(diff::Args),
+    /// Find the first launch that wrote a NaN
+    Nan(nan::Args),
+    #[command(hide = true)]
+    SideBySide(side_by_side::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -60,6 +75,13 @@ fn main() -> ExitCode {
         Command::Setup(args) => setup::run(&args, console),
         Command::Show(args) => show::run(&args, console),
         Command::Buffer(args) => buffer::run(&args, console),
+        Command::Replay(args) => match cli.worker {
+            Some(first) => replay::worker::run(&args, first, console),
+            None => commands::replay::run(&args, console),
+        },
+        Command::Diff(args) => diff::run(&args, console),
+        Command::Nan(args) => nan::run(&args, console),
+        Command::SideBySide(args) => side_by_side::run(&args),
         Command::Completions { shell } => fatbin_console::print_completions::<Cli>(console, shell),
     })
 }

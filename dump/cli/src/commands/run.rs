@@ -9,6 +9,7 @@ use fatbin_console::text;
 use fatbin_recording::format::Counter;
 use fatbin_recording::read::Recording;
 
+use super::side_by_side::Watch;
 use crate::launcher::{self, Child, Options};
 
 /// The statuses of `env`.
@@ -43,7 +44,12 @@ pub fn run(args: &Args) -> ExitCode {
         all.retain(|folder| earlier.binary_search(folder).is_err());
         all
     };
-    let status = match Child::spawn(&args.command, &changes).and_then(Child::wait) {
+    let watch = Watch::new(&settings);
+    let wait = |child: Child| match &watch {
+        Some(watch) => watch.during(|| child.wait()),
+        None => child.wait(),
+    };
+    let status = match Child::spawn(&args.command, &changes).and_then(wait) {
         Ok(status) => status,
         Err(error) => {
             let status = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };

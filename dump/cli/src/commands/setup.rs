@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use fatbin_console::Console;
 
+use super::side_by_side::Watch;
 use crate::launcher::{self, Options};
 
 #[derive(clap::Args)]
@@ -18,5 +19,9 @@ pub struct Args {
 pub fn run(args: &Args, console: &Console) -> Result<()> {
     let (settings, mut changes) = args.options.resolve(Some(&args.dir))?;
     changes.extend(launcher::install(&args.dir, &settings)?);
+    // The watcher comes first, so that it does not run under the interposer.
+    if let Some(watch) = Watch::new(&settings) {
+        console.write(&watch.shell_line()?)?;
+    }
     Ok(changes.iter().try_for_each(|change| console.write(&launcher::shell_line(change)))?)
 }

@@ -1,0 +1,145 @@
+//! `--side-by-side`: replays recordings on a second driver while they are being written.
+//!
+//! The program only records, so nothing that the second driver does can reach it.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{PipeReader, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use fatbin_console::text;
+use fatbin_recording::format::Counter;
+use fatbin_recording::read::Recording;
+use fatbin_recording::settings::Settings;
+
+use super::run::say;
+use crate::findings::{Counts, Finding};
+use crate::replay::{DEFAULT_TIMEOUT_SECONDS, Message, Supervisor};
+
+const LOG_FILE: &str = "side-by-side.txt";
+const POLL: Duration = Duration::from_millis(100);
+
+/// Which recordings to replay, and on what.
+#[derive(clap::Args)]
+pub struct Watch {
+    folder: PathBuf,
+    driver: PathBuf,
+    /// Recordings that began earlier, in nanoseconds since 1970, are left alone.
+    since: u64,
+}
+
+/// The watcher that `setup` starts in the background.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    watch: Watch,
+    /// The shell whose end is also the watcher's.
+    shell: i32,
+}
+
+#[cfg(unix)]
+pub fn run(args: &Args) -> Result<()> {
+    args.watch.during(|| {
+        // SAFETY: Signal 0 is not sent; it only asks whether the process exists.
+        while unsafe { libc::kill(args.shell, 0) } == 0 {
+            std::thread::sleep(POLL);
+        }
+    });
+    Ok(())
+}
+
+impl Watch {
+    /// A watch for recordings from now on, if the settings ask for one.
+    pub fn new(settings: &Settings) -> Option<Self> {
+        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        Some(Self { folder: settings.folder.clone(), driver: settings.side_by_side.clone()?, since })
+    }
+
+    /// The line of shell that keeps this watch for as long as that shell lives.
+    pub fn shell_line(&self) -> Result<Vec<u8>> {
+        let quote = |path: &Path| {
+            let parts: Vec<_> = path.as_os_str().as_encoded_bytes().split(|&byte| byte == b'\'').collect();
+            [b"'", &parts.join(&b"'\\''"[..])[..], b"' "].concat()
+        };
+        let (program, rest) = (quote(&std::env::current_exe()?), format!("{} $$ >/dev/null &)\n", self.since));
+        // In a subshell, it is not among the jobs that the script's own `wait` waits for.
+        Ok([b"(", &program[..], b"side-by-side ", &quote(&self.folder), &quote(&self.driver), rest.as_bytes()].concat())
+    }
+
+    /// Replays what is recorded while `wait` runs, and returns once all of that is judged.
+    pub fn during<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let (reader, writer) = match std::io::pipe() {
+            Ok(pipe) => pipe,
+            Err(error) => {
+                say(format_args!("side by side: error: {error}"));
+                return wait();
+            }
+        };
+        let ((running, ended), reader) = (mpsc::channel::<()>(), &reader);
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let (mut known, mut is_running) = (Vec::new(), true);
+                while is_running {
+                    is_running = ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout);
+                    for (recording, log) in self.claim_new(&mut known) {
+                        scope.spawn(move || self.follow(&recording, log, reader));
+                    }
+                }
+            });
+            let outcome = wait();
+            drop((running, writer));
+            outcome
+        })
+    }
+
+    /// The recordings that have gained a first launch. Whoever creates the log has the recording.
+    fn claim_new(&self, known: &mut Vec<PathBuf>) -> Vec<(Recording, File)> {
+        let mut claimed = Vec::new();
+        for folder in Recording::find(&self.folder).unwrap_or_default() {
+            let recording = (!known.contains(&folder)).then(|| Recording::open(&folder).ok()).flatten();
+            let Some(recording) = recording.filter(|recording| recording.count(Counter::Recorded) > 0) else { continue };
+            if recording.process().start_unix_nanoseconds >= self.since {
+                match File::create_new(folder.join(LOG_FILE)) {
+                    Ok(log) => claimed.push((recording, log)),
+                    Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                    Err(error) => say(format_args!("side by side: error: cannot write to {}: {error}", folder.display())),
+                }
+            }
+            known.push(folder);
+        }
+        claimed
+    }
+
+    fn follow(&self, recording: &Recording, mut file: File, writer: &PipeReader) {
+        let name = recording.name();
+        let mut log = |line: &str| {
+            say(format_args!("side by side: {name}: {line}"));
+            // The line has reached standard error in any case.
+            let _ = writeln!(file, "{}", text::printable(line));
+        };
+        let words: [OsString; 5] = ["replay".into(), recording.folder().into(), "--growing".into(), "--driver".into(), self.driver.clone().into()];
+        let supervisor = Supervisor { words: words.into(), timeout: Duration::from_secs(DEFAULT_TIMEOUT_SECONDS), writer: Some(writer) };
+        let mut counts = Counts::default();
+        let outcome = supervisor.run(|message| {
+            match message {
+                Message::Device(name) => log(&format!("the second device is {name}")),
+                Message::Row(line) => {
+                    counts.add(&line);
+                    if line.finding != Finding::Match {
+                        log(&line.text);
+                    }
+                }
+                Message::Error(error) => log(&format!("error: {error}")),
+                _ => {}
+            }
+            Ok(())
+        });
+        if let Err(error) = outcome {
+            log(&format!("error: {error:#}"));
+        }
+        log(&counts.to_string());
+    }
+}

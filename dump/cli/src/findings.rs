@@ -1,0 +1,251 @@
+//! The rows of `replay`, `diff` and `nan`, and the account of how much they could judge.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use fatbin::types::Value;
+use fatbin_console::{Console, text};
+use fatbin_recording::read::Launch;
+use serde::{Deserialize, Serialize};
+
+use crate::compare::{Route, Tally, View};
+use crate::rows::Exact;
+use crate::scene::Skip;
+
+const NAME_WIDTH: usize = 60;
+/// In `diff`, stale bytes can make every launch inconclusive. JSON has them all.
+const SHOWN_DOUBTS: u64 = 5;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    #[default]
+    Match,
+    Kernel,
+    Configuration,
+    Inputs,
+    Outputs,
+    Nan,
+    Failed,
+    Skipped,
+    Inconclusive,
+}
+
+impl Finding {
+    pub fn is_judged(self) -> bool {
+        !matches!(self, Self::Skipped | Self::Inconclusive)
+    }
+
+    pub fn is_fault(self) -> bool {
+        self.is_judged() && self != Self::Match
+    }
+
+    fn words(self) -> &'static str {
+        match self {
+            Self::Match => "match",
+            Self::Kernel => "another kernel",
+            Self::Configuration => "another configuration",
+            Self::Inputs => "inputs differ",
+            Self::Outputs => "outputs differ",
+            Self::Nan => "not a finite number",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Inconclusive => "inconclusive",
+        }
+    }
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Row {
+    pub index: u64,
+    pub kernel: Option<String>,
+    pub finding: Finding,
+    pub arg: Option<usize>,
+    pub at: Option<usize>,
+    pub element: Option<i64>,
+    pub expected: Option<Exact>,
+    pub actual: Option<Exact>,
+    pub count: Option<u64>,
+    pub total: Option<u64>,
+    pub reason: Option<String>,
+    /// The way to the memory, in words.
+    pub buffer: Option<String>,
+    #[serde(rename = "type")]
+    pub ty: Option<String>,
+    /// In a compound element, the offset of the value.
+    pub member: Option<usize>,
+    pub max_absolute_error: Option<f64>,
+    pub max_relative_error: Option<f64>,
+    pub relocated: Option<bool>,
+    pub varies: Option<bool>,
+    pub milliseconds: Option<f32>,
+    pub in_inputs: Option<bool>,
+}
+
+/// A row as it is printed. This is what crosses from a worker, so no number is parsed again.
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    pub index: u64,
+    pub finding: Finding,
+    pub text: String,
+    reason: Option<String>,
+    json: String,
+}
+
+impl Row {
+    pub fn new(launch: &Launch, finding: Finding) -> Self {
+        Self { index: launch.head.index, kernel: launch.name().map(String::from), finding, ..Self::default() }
+    }
+
+    /// The row for a tally that counted something.
+    pub fn of(launch: &Launch, finding: Finding, view: &View, tally: Tally) -> Option<Self> {
+        let first = tally.first?;
+        Some(Self {
+            element: Some(first.element),
+            expected: Some(Exact(first.expected)),
+            actual: Some(Exact(first.actual)),
+            count: Some(tally.count),
+            total: Some(view.len()),
+            ty: view.element.ty.as_ref().map(|ty| ty.name().into()),
+            member: (view.element.leaves.len() > 1).then_some(first.member),
+            max_absolute_error: tally.max_absolute,
+            max_relative_error: tally.max_relative,
+            ..Self::new(launch, finding).in_buffer(&view.route)
+        })
+    }
+
+    /// The row for a launch that was skipped. Any other error stays one.
+    pub fn skipped(launch: &Launch, error: anyhow::Error) -> Result<Self> {
+        match error.downcast() {
+            Ok(Skip(reason)) => Ok(Self::new(launch, Finding::Skipped).because(reason)),
+            Err(error) => Err(error.context(format!("launch {}", launch.head.index))),
+        }
+    }
+
+    pub fn because(self, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..self }
+    }
+
+    pub fn in_buffer(self, route: &Route) -> Self {
+        let (arg, at) = route.argument().unzip();
+        Self { arg, at, buffer: Some(route.to_string()), ..self }
+    }
+
+    pub fn in_argument(self, arg: usize, at: usize, values: [Value; 2]) -> Self {
+        let [expected, actual] = values.map(|value| Some(Exact(value)));
+        Self { arg: Some(arg), at: Some(at), expected, actual, ..self }
+    }
+
+    pub fn line(self) -> Line {
+        let json = serde_json::to_string(&self).expect("a row has only plain fields");
+        Line { index: self.index, finding: self.finding, text: self.text(), json, reason: self.reason }
+    }
+
+    fn text(&self) -> String {
+        let name = self.kernel.as_deref().map(|name| format!(" {}", short_name(name))).unwrap_or_default();
+        let head = format!("launch {}{name}: {}", self.index, self.finding.words());
+        let mut place = match (&self.buffer, self.arg.zip(self.at)) {
+            (Some(buffer), _) => buffer.clone(),
+            (None, Some((arg, 0))) => format!("the value of argument {arg}"),
+            (None, Some((arg, at))) => format!("the value of argument {arg} @{at}"),
+            (None, None) => String::new(),
+        };
+        let unit = if self.ty.is_some() { "element" } else { "byte" };
+        place.extend(self.element.map(|element| format!(", {unit} {element}")));
+        place.extend(self.member.map(|member| format!(" @{member}")));
+        place.extend(self.ty.as_ref().map(|ty| format!(" ({ty})")));
+        place.extend(self.actual.map(|actual| format!(" is {}", actual.0)));
+        place.extend(self.expected.map(|expected| format!(", expected {}", expected.0)));
+        let share = |(count, total)| format!("{count} of {} ({:.2}%)", text::count(total, unit), 100.0 * count as f64 / total as f64);
+        let details = [
+            Some(place).filter(|place| !place.is_empty()),
+            self.count.zip(self.total).map(share),
+            self.max_absolute_error.map(|error| format!("largest absolute error {error:.3e}")),
+            self.max_relative_error.map(|error| format!("largest relative error {error:.3e}")),
+            self.reason.clone(),
+            self.varies.map(|varies| if varies { "the outputs vary from run to run" } else { "each run gave the same outputs" }.into()),
+            self.milliseconds.map(|time| format!("median {time:.3} ms")),
+        ];
+        let details = details.into_iter().flatten().collect::<Vec<_>>().join("; ");
+        if details.is_empty() { head } else { format!("{head}: {details}") }
+    }
+}
+
+/// A kernel's name as a person would say it.
+pub fn short_name(symbol: &str) -> String {
+    let description = fatbin::Kernel::new(symbol, fatbin::Signature::default()).describe();
+    text::shorten(description.function().unwrap_or(symbol), NAME_WIDTH).into()
+}
+
+/// How many launches had each finding.
+#[derive(Default)]
+pub struct Counts {
+    launches: BTreeMap<Finding, u64>,
+    last: Option<u64>,
+}
+
+impl Counts {
+    /// A launch counts once, however many rows it has.
+    pub fn add(&mut self, line: &Line) {
+        if self.last.replace(line.index) != Some(line.index) {
+            *self.launches.entry(line.finding).or_default() += 1;
+        }
+    }
+
+    fn sum(&self, wanted: impl Fn(Finding) -> bool) -> u64 {
+        self.launches.iter().filter(|entry| wanted(*entry.0)).map(|entry| entry.1).sum()
+    }
+}
+
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "judged {} of {}", self.sum(Finding::is_judged), text::count(self.sum(|_| true), "launch"))?;
+        self.launches.iter().try_for_each(|(finding, count)| write!(f, "; {}: {count}", finding.words()))
+    }
+}
+
+/// Prints rows, and sets the exit status by them.
+pub struct Report<'a> {
+    console: &'a Console,
+    counts: Counts,
+    /// In a search, the reasons of the rows that are only counted.
+    unlisted: Option<BTreeMap<String, u64>>,
+}
+
+impl<'a> Report<'a> {
+    /// A report with every launch.
+    pub fn full(console: &'a Console) -> Self {
+        Self { console, counts: Counts::default(), unlisted: None }
+    }
+
+    /// A report of a search, in which matches and skipped launches are only counted.
+    pub fn search(console: &'a Console) -> Self {
+        Self { unlisted: Some(BTreeMap::new()), ..Self::full(console) }
+    }
+
+    pub fn add(&mut self, line: Line) -> Result<()> {
+        self.counts.add(&line);
+        if line.finding.is_fault() {
+            self.console.finding();
+        }
+        let is_surplus = line.finding == Finding::Inconclusive && self.counts.sum(|finding| finding == line.finding) > SHOWN_DOUBTS;
+        match &mut self.unlisted {
+            Some(reasons) if matches!(line.finding, Finding::Match | Finding::Skipped) => {
+                line.reason.into_iter().for_each(|reason| *reasons.entry(reason).or_default() += 1);
+            }
+            _ if self.console.is_json() => self.console.write((line.json + "\n").as_bytes())?,
+            Some(_) if is_surplus => {}
+            _ => self.console.line(line.text)?,
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        for (reason, count) in self.unlisted.iter().flatten() {
+            self.console.note(format_args!("{}: {reason}", text::count(*count, "launch")));
+        }
+        self.console.note(&self.counts);
+        ensure!(self.counts.sum(Finding::is_judged) > 0, "no launch could be judged");
+        Ok(())
+    }
+}
