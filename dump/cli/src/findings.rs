@@ -47,7 +47,7 @@ impl Finding {
             Self::Configuration => "another configuration",
             Self::Inputs => "inputs differ",
             Self::Outputs => "outputs differ",
-            Self::Nan => "not a finite number",
+            Self::Nan => "not finite",
             Self::Failed => "failed",
             Self::Skipped => "skipped",
             Self::Inconclusive => "inconclusive",
@@ -94,7 +94,12 @@ pub struct Line {
 
 impl Row {
     pub fn new(launch: &Launch, finding: Finding) -> Self {
-        Self { index: launch.head.index, kernel: launch.name().map(String::from), finding, ..Self::default() }
+        Self {
+            index: launch.head.index,
+            kernel: launch.name().map(String::from),
+            finding,
+            ..Self::default()
+        }
     }
 
     /// The row for a tally that counted something.
@@ -138,11 +143,18 @@ impl Row {
 
     pub fn line(self) -> Line {
         let json = serde_json::to_string(&self).expect("a row has only plain fields");
-        Line { index: self.index, finding: self.finding, text: self.text(), json, reason: self.reason }
+        Line {
+            index: self.index,
+            finding: self.finding,
+            text: self.text(),
+            json,
+            reason: self.reason,
+        }
     }
 
     fn text(&self) -> String {
-        let name = self.kernel.as_deref().map(|name| format!(" {}", short_name(name))).unwrap_or_default();
+        let name =
+            self.kernel.as_deref().map(|name| format!(" {}", short_name(name))).unwrap_or_default();
         let head = format!("launch {}{name}: {}", self.index, self.finding.words());
         let mut place = match (&self.buffer, self.arg.zip(self.at)) {
             (Some(buffer), _) => buffer.clone(),
@@ -156,14 +168,27 @@ impl Row {
         place.extend(self.ty.as_ref().map(|ty| format!(" ({ty})")));
         place.extend(self.actual.map(|actual| format!(" is {}", actual.0)));
         place.extend(self.expected.map(|expected| format!(", expected {}", expected.0)));
-        let share = |(count, total)| format!("{count} of {} ({:.2}%)", text::count(total, unit), 100.0 * count as f64 / total as f64);
+        let share = |(count, total)| {
+            format!(
+                "{count} of {} ({:.2}%)",
+                text::count(total, unit),
+                100.0 * count as f64 / total as f64
+            )
+        };
         let details = [
             Some(place).filter(|place| !place.is_empty()),
             self.count.zip(self.total).map(share),
             self.max_absolute_error.map(|error| format!("largest absolute error {error:.3e}")),
             self.max_relative_error.map(|error| format!("largest relative error {error:.3e}")),
             self.reason.clone(),
-            self.varies.map(|varies| if varies { "the outputs vary from run to run" } else { "each run gave the same outputs" }.into()),
+            self.varies.map(|varies| {
+                if varies {
+                    "the outputs vary from run to run"
+                } else {
+                    "each run gave the same outputs"
+                }
+                .into()
+            }),
             self.milliseconds.map(|time| format!("median {time:.3} ms")),
         ];
         let details = details.into_iter().flatten().collect::<Vec<_>>().join("; ");
@@ -199,8 +224,15 @@ impl Counts {
 
 impl std::fmt::Display for Counts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "judged {} of {}", self.sum(Finding::is_judged), text::count(self.sum(|_| true), "launch"))?;
-        self.launches.iter().try_for_each(|(finding, count)| write!(f, "; {}: {count}", finding.words()))
+        write!(
+            f,
+            "judged {} of {}",
+            self.sum(Finding::is_judged),
+            text::count(self.sum(|_| true), "launch")
+        )?;
+        self.launches
+            .iter()
+            .try_for_each(|(finding, count)| write!(f, "; {}: {count}", finding.words()))
     }
 }
 
@@ -228,7 +260,8 @@ impl<'a> Report<'a> {
         if line.finding.is_fault() {
             self.console.finding();
         }
-        let is_surplus = line.finding == Finding::Inconclusive && self.counts.sum(|finding| finding == line.finding) > SHOWN_DOUBTS;
+        let is_surplus = line.finding == Finding::Inconclusive
+            && self.counts.sum(|finding| finding == line.finding) > SHOWN_DOUBTS;
         match &mut self.unlisted {
             Some(reasons) if matches!(line.finding, Finding::Match | Finding::Skipped) => {
                 line.reason.into_iter().for_each(|reason| *reasons.entry(reason).or_default() += 1);

@@ -3,6 +3,7 @@
 mod commands;
 mod compare;
 mod contents;
+mod export;
 mod findings;
 mod launcher;
 mod npy;
@@ -53,6 +54,9 @@ enum Command {
     Diff(diff::Args),
     /// Find the first launch that wrote a NaN
     Nan(nan::Args),
+    /// Write launches as a C program, as the folders of zluda_dump, or as a timeline
+    Export(commands::export::Args),
+    #[cfg(unix)]
     #[command(hide = true)]
     SideBySide(side_by_side::Args),
     /// Print completions for a shell
@@ -86,6 +90,8 @@ fn main() -> ExitCode {
         },
         Command::Diff(args) => diff::run(&args, console),
         Command::Nan(args) => nan::run(&args, console),
+        Command::Export(args) => commands::export::run(&args, console),
+        #[cfg(unix)]
         Command::SideBySide(args) => side_by_side::run(&args),
         Command::Completions { shell } => fatbin_console::print_completions::<Cli>(console, shell),
     })

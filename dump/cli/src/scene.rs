@@ -1,6 +1,7 @@
 //! A launch of a kernel, together with all that the recording knows about it.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,6 +37,16 @@ pub fn skip<T>(reason: impl Into<String>) -> Result<T> {
     Err(Skip(reason.into()).into())
 }
 
+/// The one recording in a folder, for a command that needs its memory.
+pub fn recording_with_bytes(folder: &Path) -> Result<Recording> {
+    let recording = crate::recordings::one(folder)?;
+    ensure!(
+        recording.process().buffers == Buffers::Full,
+        "the recording holds no memory; record with --buffers full"
+    );
+    Ok(recording)
+}
+
 pub struct Scene<'a> {
     pub recording: &'a Recording,
     pub launch: &'a Launch,
@@ -52,21 +63,37 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(recording: &'a Recording, launch: &'a Launch, state: &'a State, typing: &mut Typing<'_>) -> Result<Self> {
+    pub fn new(
+        recording: &'a Recording,
+        launch: &'a Launch,
+        state: &'a State,
+        typing: &mut Typing<'_>,
+    ) -> Result<Self> {
         let head = &launch.head;
         let (Some(kernel), Some(description)) = (&launch.kernel, typing.describe(launch)) else {
             return skip("it runs a graph, whose kernels are out of sight");
         };
-        let Some(arguments) = &launch.arguments else { return skip("its arguments were not recorded") };
-        let missing = || Snapshot { gaps: vec!["no memory was recorded".into()], ..Snapshot::default() };
+        let Some(arguments) = &launch.arguments else {
+            return skip("its arguments were not recorded");
+        };
+        let missing =
+            || Snapshot { gaps: vec!["no memory was recorded".into()], ..Snapshot::default() };
         let before = recording.snapshot(head.before)?.unwrap_or_else(missing);
         let mut ids: Vec<_> = before.regions.iter().map(|region| region.allocation.id).collect();
         ids.sort_unstable();
-        ensure!(ids.is_sorted_by(|a, b| a < b), "its snapshot is damaged: an allocation is there twice");
+        ensure!(
+            ids.is_sorted_by(|a, b| a < b),
+            "its snapshot is damaged: an allocation is there twice"
+        );
 
-        let after = recording.snapshot(head.after)?.filter(|after| after.gaps.is_empty() && head.completion == Some(0));
-        let extent = |region: &Region| (region.allocation, region.spans.iter().map(|s| (s.offset, s.size)).collect::<Vec<_>>());
-        let after = after.filter(|after| after.regions.iter().map(extent).eq(before.regions.iter().map(extent)));
+        let after = recording
+            .snapshot(head.after)?
+            .filter(|after| after.gaps.is_empty() && head.completion == Some(0));
+        let extent = |region: &Region| {
+            (region.allocation, region.spans.iter().map(|s| (s.offset, s.size)).collect::<Vec<_>>())
+        };
+        let after = after
+            .filter(|after| after.regions.iter().map(extent).eq(before.regions.iter().map(extent)));
 
         // A variable is first located while its launch is recorded, so its record comes too late.
         let mut memory = Cow::Borrowed(&state.memory);
@@ -75,8 +102,23 @@ impl<'a> Scene<'a> {
                 memory.to_mut().insert(region.allocation);
             }
         }
-        let limits = state.limits.iter().filter(|(key, _)| key.0 == head.context).map(|(key, value)| (key.1, *value)).collect();
-        Ok(Self { recording, launch, kernel, arguments, description, memory, limits, before, after })
+        let limits = state
+            .limits
+            .iter()
+            .filter(|(key, _)| key.0 == head.context)
+            .map(|(key, value)| (key.1, *value))
+            .collect();
+        Ok(Self {
+            recording,
+            launch,
+            kernel,
+            arguments,
+            description,
+            memory,
+            limits,
+            before,
+            after,
+        })
     }
 
     pub fn has_bytes(&self) -> bool {
@@ -90,7 +132,9 @@ impl<'a> Scene<'a> {
     /// Skips a launch that did not run where it was recorded.
     pub fn check_ran(&self) -> Result<()> {
         match self.launch.head.result {
-            _ if self.launch.head.is_captured => skip("it was put into a graph, and ran out of sight"),
+            _ if self.launch.head.is_captured => {
+                skip("it was put into a graph, and ran out of sight")
+            }
             Some(code) if code != 0 => skip(format!("the driver refused it with {}", Code(code))),
             _ => Ok(()),
         }
@@ -104,9 +148,15 @@ impl<'a> Scene<'a> {
         }
         let is_whole = |region: &Region| matches!(&region.spans[..], [span] if span.size == region.allocation.size);
         let mut pointers = self.arguments.iter().flat_map(|argument| &argument.pointers);
-        let is_kept = |p: &Pointer| self.before.region(p.allocation.id).is_some_and(|region| region.allocation == p.allocation);
+        let is_kept = |p: &Pointer| {
+            self.before
+                .region(p.allocation.id)
+                .is_some_and(|region| region.allocation == p.allocation)
+        };
         if !self.before.regions.iter().all(is_whole) || !pointers.all(is_kept) {
-            return skip("its inputs are incomplete: some of the memory that it names is not in the recording");
+            return skip(
+                "its inputs are incomplete: some of the memory that it names is not in the recording",
+            );
         }
         Ok(())
     }
@@ -116,8 +166,17 @@ impl<'a> Scene<'a> {
         let (mut buffers, mut found) = (self.recording.buffers(), Vec::new());
         for (number, start, size) in region.spans.iter().flat_map(|span| span.pieces_from(0)) {
             let pointers = self.memory.pointers_in_buffer(&buffers.chunk(number, size)?);
-            let is_kept = |p: &Pointer| snapshot.region(p.allocation.id).is_some_and(|region| region.allocation == p.allocation);
-            found.extend(pointers.into_iter().filter(is_kept).map(|p| Pointer { offset: start as usize + p.offset, ..p }));
+            let is_kept = |p: &Pointer| {
+                snapshot
+                    .region(p.allocation.id)
+                    .is_some_and(|region| region.allocation == p.allocation)
+            };
+            found.extend(
+                pointers
+                    .into_iter()
+                    .filter(is_kept)
+                    .map(|p| Pointer { offset: start as usize + p.offset, ..p }),
+            );
         }
         Ok(found)
     }
@@ -133,7 +192,9 @@ impl<'a> Scene<'a> {
 
     /// The image to load for it.
     pub fn image(&self) -> Result<Vec<u8>> {
-        let Some(file) = &self.kernel.record.module else { return skip("its module was not recorded") };
+        let Some(file) = &self.kernel.record.module else {
+            return skip("its module was not recorded");
+        };
         let (bytes, name) = (self.recording.module(file)?, self.name()?);
         // Of several containers in a row, a driver would load only the first.
         let containers: Vec<_> = fatbin::scan(&bytes).flatten().collect();
@@ -147,7 +208,8 @@ impl<'a> Scene<'a> {
 
     /// What to set with `cuFuncSetAttribute`.
     pub fn function_attributes(&self) -> Vec<(i32, i32)> {
-        let (mut attributes, shared) = (self.kernel.record.attributes.clone(), self.launch.head.shared);
+        let (mut attributes, shared) =
+            (self.kernel.record.attributes.clone(), self.launch.head.shared);
         if shared > DEFAULT_SHARED_LIMIT {
             attributes.entry(FUNCTION_SHARED_LIMIT).or_insert(shared.cast_signed());
         }

@@ -32,20 +32,29 @@ pub struct Args {
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
     let (a, b) = (recordings::one(&args.dir_a)?, recordings::one(&args.dir_b)?);
-    let (mut typing_a, mut typing_b) = (Typing::new(&a, &args.types, console)?, Typing::new(&b, &args.types, console)?);
+    let (mut typing_a, mut typing_b) =
+        (Typing::new(&a, &args.types, console)?, Typing::new(&b, &args.types, console)?);
     let (mut launches_a, mut launches_b) = (a.launches()?, b.launches()?);
     let (set, mut report) = (args.launches.clone().unwrap_or_default(), Report::search(console));
     let (mut next_a, mut next_b) = (launches_a.next_in(&set)?, launches_b.next_in(&set)?);
     while let Some(index) = next_a.iter().chain(&next_b).map(|launch| launch.head.index).min() {
         console.progress(&a.folder().display(), index, a.count(Counter::Seen));
-        let [first, second] = [&mut next_a, &mut next_b].map(|next| next.take_if(|launch| launch.head.index == index));
+        let [first, second] = [&mut next_a, &mut next_b]
+            .map(|next| next.take_if(|launch| launch.head.index == index));
         let row = match (&first, &second) {
             (Some(first), Some(second)) => match call(first, second) {
                 Some(row) => row,
                 None => Scene::new(&a, first, launches_a.state(), &mut typing_a)
-                    .and_then(|scene| runs::compare([&scene, &Scene::new(&b, second, launches_b.state(), &mut typing_b)?], args.tolerance))
+                    .and_then(|scene| {
+                        runs::compare(
+                            [&scene, &Scene::new(&b, second, launches_b.state(), &mut typing_b)?],
+                            args.tolerance,
+                        )
+                    })
                     .or_else(|error| Row::skipped(first, error))
-                    .map(|row| ending(first, second).filter(|_| !row.finding.is_fault()).unwrap_or(row))?,
+                    .map(|row| {
+                        ending(first, second).filter(|_| !row.finding.is_fault()).unwrap_or(row)
+                    })?,
             },
             (Some(only), None) => alone(only, "second", b.count(Counter::Seen)),
             (None, Some(only)) => alone(only, "first", a.count(Counter::Seen)),
@@ -69,8 +78,11 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
 /// A launch that the other recording lacks. Its process made `seen` launches.
 fn alone(launch: &Launch, other: &str, seen: u64) -> Row {
     match launch.head.index < seen {
-        true => Row::new(launch, Finding::Skipped).because(format!("the {other} recording left it out")),
-        false => Row::new(launch, Finding::Kernel).because(format!("the {other} program made no more launches")),
+        true => {
+            Row::new(launch, Finding::Skipped).because(format!("the {other} recording left it out"))
+        }
+        false => Row::new(launch, Finding::Kernel)
+            .because(format!("the {other} program made no more launches")),
     }
 }
 
@@ -81,17 +93,31 @@ fn call(a: &Launch, b: &Launch) -> Option<Row> {
         let name = b.name().map_or(b.api().into(), |name| format!("{} ({name})", short_name(name)));
         return differ(Finding::Kernel, format!("the second recording has {name}"));
     }
-    let sizes = |launch: &Launch| Some(launch.arguments.as_ref()?.iter().map(|argument| argument.bytes.len()).collect::<Vec<_>>());
+    let sizes = |launch: &Launch| {
+        Some(
+            launch
+                .arguments
+                .as_ref()?
+                .iter()
+                .map(|argument| argument.bytes.len())
+                .collect::<Vec<_>>(),
+        )
+    };
     if let Some((first, second)) = sizes(a).zip(sizes(b)).filter(|sizes| sizes.0 != sizes.1) {
-        return differ(Finding::Kernel, format!("the sizes of its parameters are {second:?}, expected {first:?}"));
+        return differ(
+            Finding::Kernel,
+            format!("the sizes of its parameters are {second:?}, expected {first:?}"),
+        );
     }
-    let (first, second) = configuration(a).into_iter().zip(configuration(b)).find(|pair| pair.0 != pair.1)?;
+    let (first, second) =
+        configuration(a).into_iter().zip(configuration(b)).find(|pair| pair.0 != pair.1)?;
     differ(Finding::Configuration, format!("{} is {}, expected {}", first.0, second.1, first.1))
 }
 
 fn configuration(launch: &Launch) -> [(&'static str, String); 6] {
     let shared = launch.attributes.iter().filter(|attribute| !abi::attribute_is_local(attribute.0));
-    let mut attributes: Vec<_> = shared.map(|(id, value)| format!("{id}={}", values::hex(value))).collect();
+    let mut attributes: Vec<_> =
+        shared.map(|(id, value)| format!("{id}={}", values::hex(value))).collect();
     attributes.sort();
     [
         ("the grid", format!("{:?}", launch.head.grid)),
@@ -105,8 +131,16 @@ fn configuration(launch: &Launch) -> [(&'static str, String); 6] {
 
 /// A difference in how the launch ended. A wait that timed out says nothing about that.
 fn ending(a: &Launch, b: &Launch) -> Option<Row> {
-    let completion = |launch: &Launch| launch.head.completion.filter(|&code| Code(code) != Code::NOT_READY);
-    let ends = if a.head.result == b.head.result { [Some(completion(a)?), Some(completion(b)?)] } else { [a.head.result, b.head.result] };
-    let [first, second] = ends.map(|end| end.map_or("the end of the process".into(), |code| Code(code).to_string()));
-    (first != second).then(|| Row::new(a, Finding::Failed).because(format!("it led to {second}, expected {first}")))
+    let completion =
+        |launch: &Launch| launch.head.completion.filter(|&code| Code(code) != Code::NOT_READY);
+    let ends = if a.head.result == b.head.result {
+        [Some(completion(a)?), Some(completion(b)?)]
+    } else {
+        [a.head.result, b.head.result]
+    };
+    let [first, second] =
+        ends.map(|end| end.map_or("the end of the process".into(), |code| Code(code).to_string()));
+    (first != second).then(|| {
+        Row::new(a, Finding::Failed).because(format!("it led to {second}, expected {first}"))
+    })
 }

@@ -2,22 +2,24 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fatbin_console::Console;
 use fatbin_recording::format::Counter;
-use fatbin_recording::settings::Buffers;
 
 use crate::findings::Report;
-use crate::recordings;
 use crate::replay::{Message, Supervisor};
+use crate::scene;
 
 pub use crate::replay::Options as Args;
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let recording = recordings::one(&args.dir)?;
-    ensure!(recording.process().buffers == Buffers::Full, "the recording holds no memory; record with --buffers full");
+    let recording = scene::recording_with_bytes(&args.dir)?;
     // A worker is this same command, so each option reaches it as it was typed.
-    let supervisor = Supervisor { words: std::env::args_os().skip(1).collect(), timeout: Duration::from_secs(args.timeout), writer: None };
+    let supervisor = Supervisor {
+        words: std::env::args_os().skip(1).collect(),
+        timeout: Duration::from_secs(args.timeout),
+        writer: None,
+    };
     let (mut report, mut has_device) = (Report::full(console), false);
     supervisor.run(|message| {
         match message {
@@ -25,7 +27,11 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
                 has_device = true;
                 console.note(format_args!("replaying on {name}"));
             }
-            Message::Begin { index, .. } => console.progress(&recording.folder().display(), index, recording.count(Counter::Seen)),
+            Message::Begin { index, .. } => console.progress(
+                &recording.folder().display(),
+                index,
+                recording.count(Counter::Seen),
+            ),
             Message::Row(line) => report.add(line)?,
             Message::Note(note) => console.note(note),
             Message::Printed(text) => console.note(format_args!("printed: {text}")),

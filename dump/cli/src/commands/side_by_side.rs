@@ -32,6 +32,7 @@ pub struct Watch {
 }
 
 /// The watcher that `setup` starts in the background.
+#[cfg(unix)]
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -55,18 +56,32 @@ impl Watch {
     /// A watch for recordings from now on, if the settings ask for one.
     pub fn new(settings: &Settings) -> Option<Self> {
         let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        Some(Self { folder: settings.folder.clone(), driver: settings.side_by_side.clone()?, since })
+        Some(Self {
+            folder: settings.folder.clone(),
+            driver: settings.side_by_side.clone()?,
+            since,
+        })
     }
 
     /// The line of shell that keeps this watch for as long as that shell lives.
     pub fn shell_line(&self) -> Result<Vec<u8>> {
         let quote = |path: &Path| {
-            let parts: Vec<_> = path.as_os_str().as_encoded_bytes().split(|&byte| byte == b'\'').collect();
+            let parts: Vec<_> =
+                path.as_os_str().as_encoded_bytes().split(|&byte| byte == b'\'').collect();
             [b"'", &parts.join(&b"'\\''"[..])[..], b"' "].concat()
         };
-        let (program, rest) = (quote(&std::env::current_exe()?), format!("{} $$ >/dev/null &)\n", self.since));
+        let (program, rest) =
+            (quote(&std::env::current_exe()?), format!("{} $$ >/dev/null &)\n", self.since));
         // In a subshell, it is not among the jobs that the script's own `wait` waits for.
-        Ok([b"(", &program[..], b"side-by-side ", &quote(&self.folder), &quote(&self.driver), rest.as_bytes()].concat())
+        Ok([
+            b"(",
+            &program[..],
+            b"side-by-side ",
+            &quote(&self.folder),
+            &quote(&self.driver),
+            rest.as_bytes(),
+        ]
+        .concat())
     }
 
     /// Replays what is recorded while `wait` runs, and returns once all of that is judged.
@@ -99,13 +114,21 @@ impl Watch {
     fn claim_new(&self, known: &mut Vec<PathBuf>) -> Vec<(Recording, File)> {
         let mut claimed = Vec::new();
         for folder in Recording::find(&self.folder).unwrap_or_default() {
-            let recording = (!known.contains(&folder)).then(|| Recording::open(&folder).ok()).flatten();
-            let Some(recording) = recording.filter(|recording| recording.count(Counter::Recorded) > 0) else { continue };
+            let recording =
+                (!known.contains(&folder)).then(|| Recording::open(&folder).ok()).flatten();
+            let Some(recording) =
+                recording.filter(|recording| recording.count(Counter::Recorded) > 0)
+            else {
+                continue;
+            };
             if recording.process().start_unix_nanoseconds >= self.since {
                 match File::create_new(folder.join(LOG_FILE)) {
                     Ok(log) => claimed.push((recording, log)),
                     Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-                    Err(error) => say(format_args!("side by side: error: cannot write to {}: {error}", folder.display())),
+                    Err(error) => say(format_args!(
+                        "side by side: error: cannot write to {}: {error}",
+                        folder.display()
+                    )),
                 }
             }
             known.push(folder);
@@ -120,8 +143,18 @@ impl Watch {
             // The line has reached standard error in any case.
             let _ = writeln!(file, "{}", text::printable(line));
         };
-        let words: [OsString; 5] = ["replay".into(), recording.folder().into(), "--growing".into(), "--driver".into(), self.driver.clone().into()];
-        let supervisor = Supervisor { words: words.into(), timeout: Duration::from_secs(DEFAULT_TIMEOUT_SECONDS), writer: Some(writer) };
+        let words: [OsString; 5] = [
+            "replay".into(),
+            recording.folder().into(),
+            "--growing".into(),
+            "--driver".into(),
+            self.driver.clone().into(),
+        ];
+        let supervisor = Supervisor {
+            words: words.into(),
+            timeout: Duration::from_secs(DEFAULT_TIMEOUT_SECONDS),
+            writer: Some(writer),
+        };
         let mut counts = Counts::default();
         let outcome = supervisor.run(|message| {
             match message {

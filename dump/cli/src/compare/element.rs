@@ -42,7 +42,8 @@ impl Element {
     }
 
     pub fn of(ty: &Type) -> Option<Self> {
-        let stride = ty.size().map(|size| size as usize).filter(|size| (1..=MAX_STRIDE).contains(size))?;
+        let stride =
+            ty.size().map(|size| size as usize).filter(|size| (1..=MAX_STRIDE).contains(size))?;
         let mut element = Self { ty: Some(ty.clone()), stride, leaves: Vec::new() };
         element.add(ty.shape(), 0..stride);
         Some(element)
@@ -53,10 +54,14 @@ impl Element {
             return;
         }
         match shape {
-            Shape::Scalar(scalar) | Shape::Enum(scalar, _) if scalar.size() as usize == range.len() => {
+            Shape::Scalar(scalar) | Shape::Enum(scalar, _)
+                if scalar.size() as usize == range.len() =>
+            {
                 self.leaves.push(Leaf { range, kind: Kind::Number(*scalar) });
             }
-            Shape::Pointer(_) if range.len() == 8 => self.leaves.push(Leaf { range, kind: Kind::Address }),
+            Shape::Pointer(_) if range.len() == 8 => {
+                self.leaves.push(Leaf { range, kind: Kind::Address })
+            }
             Shape::Array(inner, _) if inner.size().is_some_and(|size| size > 0) => {
                 let step = inner.size().unwrap_or(1) as usize;
                 range.step_by(step).for_each(|start| self.add(inner.shape(), start..start + step));
@@ -68,7 +73,8 @@ impl Element {
                     if member.bits.is_none() {
                         self.add(member.shape(), range);
                     } else if range.end <= self.stride {
-                        self.leaves.push(Leaf { range, kind: Kind::BitField(member.clone().into()) });
+                        self.leaves
+                            .push(Leaf { range, kind: Kind::BitField(member.clone().into()) });
                     }
                 }
             }
@@ -85,7 +91,10 @@ impl Element {
     /// Whether its type shows which of its bytes are floats.
     pub fn is_understood(&self) -> bool {
         let is_vague = |leaf: &Leaf| match leaf.kind {
-            Kind::Number(scalar) => matches!(scalar, Scalar::B8 | Scalar::B16 | Scalar::B32 | Scalar::B64 | Scalar::B128),
+            Kind::Number(scalar) => matches!(
+                scalar,
+                Scalar::B8 | Scalar::B16 | Scalar::B32 | Scalar::B64 | Scalar::B128
+            ),
             Kind::Byte => true,
             _ => false,
         };

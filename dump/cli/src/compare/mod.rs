@@ -24,7 +24,10 @@ pub struct Tolerance {
 }
 
 fn parse_bound(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|bound: &f64| bound.is_finite() && *bound >= 0.0).ok_or("expected a number, 0 or more")
+    text.parse()
+        .ok()
+        .filter(|bound: &f64| bound.is_finite() && *bound >= 0.0)
+        .ok_or("expected a number, 0 or more")
 }
 
 /// What counts as a difference.
@@ -44,7 +47,9 @@ impl Rules<'_> {
         match (leaf.read(expected), leaf.read(actual)) {
             (Value::Pointer(a), Value::Pointer(b)) => a == 0 || b == 0 || (self.is_comparable)(a),
             (a, b) => match float(a).zip(float(b)) {
-                Some((a, b)) if a.is_finite() && b.is_finite() => (a - b).abs() > self.tolerance.atol + self.tolerance.rtol * a.abs(),
+                Some((a, b)) if a.is_finite() && b.is_finite() => {
+                    (a - b).abs() > self.tolerance.atol + self.tolerance.rtol * a.abs()
+                }
                 Some((a, b)) => a != b && !(a.is_nan() && b.is_nan()),
                 None => a != b,
             },
@@ -72,13 +77,26 @@ pub struct First {
 
 impl Tally {
     /// Counts an element if any of its leaves is `wanted`.
-    pub fn add(&mut self, index: i64, element: &Element, [expected, actual]: [&[u8]; 2], wanted: impl Fn(&Leaf) -> bool) {
+    pub fn add(
+        &mut self,
+        index: i64,
+        element: &Element,
+        [expected, actual]: [&[u8]; 2],
+        wanted: impl Fn(&Leaf) -> bool,
+    ) {
         let mut is_counted = false;
         for leaf in element.leaves.iter().filter(|leaf| wanted(leaf)) {
             let (expected, actual) = (leaf.read(expected), leaf.read(actual));
-            self.first.get_or_insert(First { element: index, member: leaf.range.start, expected, actual });
+            self.first.get_or_insert(First {
+                element: index,
+                member: leaf.range.start,
+                expected,
+                actual,
+            });
             if let Some((a, b)) = finite(expected).zip(finite(actual)) {
-                let raise = |most: &mut Option<f64>, error: f64| *most = Some(most.unwrap_or(0.0).max(error));
+                let raise = |most: &mut Option<f64>, error: f64| {
+                    *most = Some(most.unwrap_or(0.0).max(error))
+                };
                 raise(&mut self.max_absolute, (a - b).abs());
                 if a != 0.0 {
                     raise(&mut self.max_relative, ((a - b) / a).abs());
@@ -109,7 +127,10 @@ pub fn walk<const N: usize>(
     for block in blocks(0..relative.end.abs_diff(relative.start), stride) {
         let mut read = [const { Vec::new() }; N];
         for (bytes, (contents, view)) in read.iter_mut().zip(&mut sides) {
-            *bytes = contents.read(view.allocation, view.range.start + block.start..view.range.start + block.end)?;
+            *bytes = contents.read(
+                view.allocation,
+                view.range.start + block.start..view.range.start + block.end,
+            )?;
         }
         if wanted(&read) {
             let first = (relative.start + block.start as i64) / stride as i64;
@@ -122,18 +143,29 @@ pub fn walk<const N: usize>(
 }
 
 /// How a view's contents differ from those that were expected.
-pub fn differences(view: &View, expected: &mut dyn Contents, actual: &mut dyn Contents, rules: Rules<'_>) -> Result<Tally> {
+pub fn differences(
+    view: &View,
+    expected: &mut dyn Contents,
+    actual: &mut dyn Contents,
+    rules: Rules<'_>,
+) -> Result<Tally> {
     let mut tally = Tally::default();
-    walk([(expected, view), (actual, view)], |[a, b]| a != b, |index, [a, b]| {
-        tally.add(index, &view.element, [a, b], |leaf| rules.differ(leaf, a, b));
-    })?;
+    walk(
+        [(expected, view), (actual, view)],
+        |[a, b]| a != b,
+        |index, [a, b]| {
+            tally.add(index, &view.element, [a, b], |leaf| rules.differ(leaf, a, b));
+        },
+    )?;
     Ok(tally)
 }
 
 /// Whether a launch changed any byte of a view.
 pub fn is_changed(view: &View, before: &mut Stored<'_>, after: &mut Stored<'_>) -> Result<bool> {
     // Equal chunks are stored once, so most views need not be read.
-    if before.pieces(view.allocation, view.range.clone()) == after.pieces(view.allocation, view.range.clone()) {
+    if before.pieces(view.allocation, view.range.clone())
+        == after.pieces(view.allocation, view.range.clone())
+    {
         return Ok(false);
     }
     for block in blocks(view.range.clone(), 1) {
@@ -158,19 +190,31 @@ mod tests {
 
     #[test]
     fn no_tolerance_covers_a_nan_or_an_infinity() {
-        let (element, tolerance) = (Element::of(&Scalar::F32.into()).unwrap(), Tolerance { rtol: 0.5, atol: 1.0 });
-        let differ = |a: f32, b: f32| differ(&element, tolerance, &a.to_le_bytes(), &b.to_le_bytes());
+        let (element, tolerance) =
+            (Element::of(&Scalar::F32.into()).unwrap(), Tolerance { rtol: 0.5, atol: 1.0 });
+        let differ =
+            |a: f32, b: f32| differ(&element, tolerance, &a.to_le_bytes(), &b.to_le_bytes());
         assert!(!differ(10.0, 16.0) && differ(10.0, 16.5));
-        assert!(differ(1.0, f32::NAN) && differ(f32::INFINITY, 1.0) && !differ(f32::NAN, -f32::NAN));
+        assert!(
+            differ(1.0, f32::NAN) && differ(f32::INFINITY, 1.0) && !differ(f32::NAN, -f32::NAN)
+        );
     }
 
     #[test]
     fn padding_and_addresses_are_no_differences() {
-        let declarations = Declarations::parse(b"struct S { char c; float *p; }; void k(struct S s);").unwrap();
+        let declarations =
+            Declarations::parse(b"struct S { char c; float *p; }; void k(struct S s);").unwrap();
         let kernel = Kernel::new("k", Signature::from_layout([(0, 16)]).unwrap());
         let description = Typer::new(Some(&declarations)).describe(&kernel);
         let element = Element::of(description.params[0].ty.as_ref().unwrap()).unwrap();
-        let differ = |b: [u64; 2]| differ(&element, Tolerance::default(), [1_u64, 64].map(u64::to_le_bytes).as_flattened(), b.map(u64::to_le_bytes).as_flattened());
+        let differ = |b: [u64; 2]| {
+            differ(
+                &element,
+                Tolerance::default(),
+                [1_u64, 64].map(u64::to_le_bytes).as_flattened(),
+                b.map(u64::to_le_bytes).as_flattened(),
+            )
+        };
         assert!(!differ([0xEE01, 128]) && differ([2, 64]) && differ([1, 0]));
     }
 }

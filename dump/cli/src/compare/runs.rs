@@ -29,25 +29,38 @@ pub fn compare(scenes: [&Scene<'_>; 2], tolerance: Tolerance) -> Result<Row> {
     let (Some(after_a), Some(after_b)) = (&a.after, &b.after) else {
         let expects_memory = scenes.iter().all(|scene| scene.launch.head.before != 0);
         return Ok(suspect.unwrap_or_else(|| match expects_memory {
-            true => row(Finding::Inconclusive, "its arguments are equal, but a recording lacks its outputs"),
-            false => row(Finding::Match, "without memory in both recordings, only arguments were compared"),
+            true => row(
+                Finding::Inconclusive,
+                "its arguments are equal, but a recording lacks its outputs",
+            ),
+            false => row(
+                Finding::Match,
+                "without memory in both recordings, only arguments were compared",
+            ),
         }));
     };
     let found = match a.has_bytes() && b.has_bytes() {
         true => memory(scenes, [after_a, after_b], rules)?,
         false => hashes::compare(scenes, [after_a, after_b], tolerance)?,
     };
-    let gap = scenes.iter().flat_map(|scene| scene.launch.gaps.iter().chain(&scene.before.gaps)).next();
+    let gap =
+        scenes.iter().flat_map(|scene| scene.launch.gaps.iter().chain(&scene.before.gaps)).next();
     Ok(match (suspect.or(found.input), found.output, found.doubt, gap) {
-        (Some(input), Some(output), ..) => {
-            Row { finding: Finding::Inputs, ..input }.because(format!("the outputs differ too, in {}", output.buffer.unwrap_or_default()))
+        (Some(input), Some(output), ..) => Row { finding: Finding::Inputs, ..input }
+            .because(format!("the outputs differ too, in {}", output.buffer.unwrap_or_default())),
+        (None, Some(output), _, Some(gap)) => {
+            output.because(format!("the recorded inputs are equal, but incomplete: {gap}"))
         }
-        (None, Some(output), _, Some(gap)) => output.because(format!("the recorded inputs are equal, but incomplete: {gap}")),
-        (None, Some(output), Some(doubt), None) => output.because(format!("the inputs are equal where they can be compared; {doubt}")),
+        (None, Some(output), Some(doubt), None) => {
+            output.because(format!("the inputs are equal where they can be compared; {doubt}"))
+        }
         (None, Some(output), None, None) => output.because("the inputs are equal"),
         (Some(input), None, ..) => input,
         (None, None, Some(doubt), _) => row(Finding::Inconclusive, &doubt),
-        (None, None, None, Some(gap)) => row(Finding::Inconclusive, &format!("what was recorded is equal, but incomplete: {gap}")),
+        (None, None, None, Some(gap)) => row(
+            Finding::Inconclusive,
+            &format!("what was recorded is equal, but incomplete: {gap}"),
+        ),
         (None, None, None, None) => Row::new(a.launch, Finding::Match),
     })
 }
@@ -78,16 +91,25 @@ fn arguments([a, b]: [&Scene<'_>; 2], rules: Rules<'_>) -> Option<Row> {
         blank(&mut first, &pair.0.pointers);
         blank(&mut second, &pair.1.pointers);
         // Another allocator may put the same tensor elsewhere in its pool.
-        for pointer in pair.0.pointers.iter().filter(|p| pair.1.pointers.iter().any(|other| other.range() == p.range())) {
+        for pointer in pair
+            .0
+            .pointers
+            .iter()
+            .filter(|p| pair.1.pointers.iter().any(|other| other.range() == p.range()))
+        {
             second[pointer.range()].copy_from_slice(&first[pointer.range()]);
         }
         if first == second {
             continue;
         }
-        let typed = a.description.params.get(index).and_then(|param| Element::of(param.ty.as_ref()?));
-        let element = typed.filter(|element| element.stride == first.len()).unwrap_or_else(|| Element::untyped(first.len()));
+        let typed =
+            a.description.params.get(index).and_then(|param| Element::of(param.ty.as_ref()?));
+        let element = typed
+            .filter(|element| element.stride == first.len())
+            .unwrap_or_else(|| Element::untyped(first.len()));
         let is_sure = |leaf: &&Leaf| !matches!(leaf.kind, Kind::Byte) || element.stride <= 4;
-        let mut differing = element.leaves.iter().filter(|leaf| rules.differ(leaf, &first, &second));
+        let mut differing =
+            element.leaves.iter().filter(|leaf| rules.differ(leaf, &first, &second));
         let row = |finding, leaf: &Leaf| {
             let values = [pair.0, pair.1].map(|argument| leaf.read(&argument.bytes));
             Row::new(a.launch, finding).in_argument(index, leaf.range.start, values)
@@ -95,8 +117,10 @@ fn arguments([a, b]: [&Scene<'_>; 2], rules: Rules<'_>) -> Option<Row> {
         if let Some(leaf) = differing.clone().find(is_sure) {
             return Some(row(Finding::Inputs, leaf));
         }
-        let reason = "its type is not known, so this may be padding or an address; --types would tell";
-        suspect = suspect.or(differing.next().map(|leaf| row(Finding::Inconclusive, leaf).because(reason)));
+        let reason =
+            "its type is not known, so this may be padding or an address; --types would tell";
+        suspect = suspect
+            .or(differing.next().map(|leaf| row(Finding::Inconclusive, leaf).because(reason)));
     }
     suspect
 }
@@ -109,7 +133,10 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
         }
     });
     let mut stored = [0, 1].map(|side| {
-        [&scenes[side].before, after[side]].map(|snapshot| Stored { rewrite: Some(&blankers[side]), ..scenes[side].stored(snapshot) })
+        [&scenes[side].before, after[side]].map(|snapshot| Stored {
+            rewrite: Some(&blankers[side]),
+            ..scenes[side].stored(snapshot)
+        })
     });
     let (mut found, launch) = (Found::default(), scenes[0].launch);
     let Paired { pairs, unpaired } = pair(views(scenes[0])?, views(scenes[1])?);
@@ -117,20 +144,35 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
         let (mut inputs, mut outputs) = (Tally::default(), Tally::default());
         let [[before_a, after_a], [before_b, after_b]] = &mut stored;
         let differs = |read: &[Vec<u8>; 4]| read[0] != read[1] || read[2] != read[3];
-        walk([(before_a, a), (before_b, b), (after_a, a), (after_b, b)], differs, |index, [old_a, old_b, new_a, new_b]| {
-            let is_written = |leaf: &Leaf| leaf.bytes(old_a) != leaf.bytes(new_a) || leaf.bytes(old_b) != leaf.bytes(new_b);
-            outputs.add(index, &a.element, [new_a, new_b], |leaf| is_written(leaf) && rules.differ(leaf, new_a, new_b));
-            // What is overwritten alike was stale.
-            inputs.add(index, &a.element, [old_a, old_b], |leaf| rules.differ(leaf, old_a, old_b) && rules.differ(leaf, new_a, new_b));
-        })?;
+        walk(
+            [(before_a, a), (before_b, b), (after_a, a), (after_b, b)],
+            differs,
+            |index, [old_a, old_b, new_a, new_b]| {
+                let is_written = |leaf: &Leaf| {
+                    leaf.bytes(old_a) != leaf.bytes(new_a) || leaf.bytes(old_b) != leaf.bytes(new_b)
+                };
+                outputs.add(index, &a.element, [new_a, new_b], |leaf| {
+                    is_written(leaf) && rules.differ(leaf, new_a, new_b)
+                });
+                // What is overwritten alike was stale.
+                inputs.add(index, &a.element, [old_a, old_b], |leaf| {
+                    rules.differ(leaf, old_a, old_b) && rules.differ(leaf, new_a, new_b)
+                });
+            },
+        )?;
         let stale = "this was so before the launch, and no output differs, so it may be stale";
-        found.input = found.input.or(Row::of(launch, Finding::Inconclusive, a, inputs).map(|row| row.because(stale)));
+        found.input = found
+            .input
+            .or(Row::of(launch, Finding::Inconclusive, a, inputs).map(|row| row.because(stale)));
         found.output = found.output.or(Row::of(launch, Finding::Outputs, a, outputs));
     }
     for (side, view) in &unpaired {
         let [before, after] = &mut stored[*side];
         if found.doubt.is_none() && is_changed(view, before, after)? {
-            found.doubt = Some(format!("it wrote to a part of {} that the other recording lacks", view.route));
+            found.doubt = Some(format!(
+                "it wrote to a part of {} that the other recording lacks",
+                view.route
+            ));
         }
     }
     Ok(found)
@@ -146,20 +188,24 @@ struct Paired {
 fn pair(first: Vec<View>, second: Vec<View>) -> Paired {
     let key = |view: &View| (view.route.clone(), view.part, view.element.stride);
     let (mut pairs, mut unpaired, mut others) = (Vec::new(), Vec::new(), HashMap::new());
-    unpaired.extend(second.into_iter().filter_map(|view| Some((1, others.insert(key(&view), view)?))));
+    unpaired
+        .extend(second.into_iter().filter_map(|view| Some((1, others.insert(key(&view), view)?))));
     for a in first {
         let Some(b) = others.remove(&key(&a)) else {
             unpaired.push((0, a));
             continue;
         };
-        let common = a.relative().start.max(b.relative().start)..a.relative().end.min(b.relative().end);
+        let common =
+            a.relative().start.max(b.relative().start)..a.relative().end.min(b.relative().end);
         if common.is_empty() {
             unpaired.extend([(0, a), (1, b)]);
             continue;
         }
         for (side, view) in [&a, &b].into_iter().enumerate() {
             let ends = [view.relative().start..common.start, common.end..view.relative().end];
-            unpaired.extend(ends.into_iter().filter(|end| !end.is_empty()).map(|end| (side, view.with(end))));
+            unpaired.extend(
+                ends.into_iter().filter(|end| !end.is_empty()).map(|end| (side, view.with(end))),
+            );
         }
         pairs.push([a.with(common.clone()), b.with(common)]);
     }

@@ -26,7 +26,10 @@ pub struct Route {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Root {
-    Argument { index: usize, at: usize },
+    Argument {
+        index: usize,
+        at: usize,
+    },
     Variable(String),
     /// Memory to which the way is not known, by its position in the snapshot.
     Other(usize),
@@ -96,7 +99,8 @@ impl View {
 
     /// The view of these bytes, counted from its pointer.
     pub fn with(&self, relative: Range<i64>) -> Self {
-        let [start, end] = [relative.start, relative.end].map(|offset| self.origin.saturating_add_signed(offset));
+        let [start, end] =
+            [relative.start, relative.end].map(|offset| self.origin.saturating_add_signed(offset));
         Self { range: start..end, ..self.clone() }
     }
 
@@ -114,19 +118,37 @@ pub fn views_with(scene: &Scene<'_>, retype: Retype<'_>) -> Result<Vec<View>> {
     let (mut anchors, mut views) = (anchors(scene)?, Vec::new());
     for (position, region) in scene.before.regions.iter().enumerate() {
         let mut anchors = anchors.remove(&region.allocation.id).unwrap_or_default();
-        anchors.iter_mut().for_each(|anchor| anchor.pointee = retype(&anchor.route, anchor.pointee.take()));
+        anchors
+            .iter_mut()
+            .for_each(|anchor| anchor.pointee = retype(&anchor.route, anchor.pointee.take()));
         // Of equal pointers, the one to report is the one that the kernel can write through.
-        anchors.sort_by_key(|anchor| (anchor.offset, anchor.pointee.as_ref().is_none_or(|p| p.is_guess), anchor.is_const));
+        anchors.sort_by_key(|anchor| {
+            (anchor.offset, anchor.pointee.as_ref().is_none_or(|p| p.is_guess), anchor.is_const)
+        });
         anchors.dedup_by_key(|anchor| anchor.offset);
         for span in &region.spans {
             let range = span.offset..span.offset + span.size;
             let route = Route { root: Root::Other(position), hops: Vec::new() };
-            let other = Anchor { pointee: retype(&route, None), route, offset: span.offset, is_const: false };
-            let inside: Vec<_> = anchors.iter().filter(|anchor| (range.start..=range.end).contains(&anchor.offset)).collect();
+            let other = Anchor {
+                pointee: retype(&route, None),
+                route,
+                offset: span.offset,
+                is_const: false,
+            };
+            let inside: Vec<_> = anchors
+                .iter()
+                .filter(|anchor| (range.start..=range.end).contains(&anchor.offset))
+                .collect();
             tile(region, range, &if inside.is_empty() { vec![&other] } else { inside }, &mut views);
         }
     }
-    views.sort_by_key(|view| (!view.route.is_direct(), view.route.argument().unwrap_or((usize::MAX, 0)), view.part == Part::Lead));
+    views.sort_by_key(|view| {
+        (
+            !view.route.is_direct(),
+            view.route.argument().unwrap_or((usize::MAX, 0)),
+            view.part == Part::Lead,
+        )
+    });
     Ok(views)
 }
 
@@ -134,16 +156,32 @@ fn tile(region: &Region, span: Range<u64>, anchors: &[&Anchor], views: &mut Vec<
     let (bytes, allocation) = (Rc::new(Element::bytes()), region.allocation.id);
     for (index, anchor) in anchors.iter().enumerate() {
         let element = anchor.pointee.as_ref().and_then(|pointee| Element::of(&pointee.ty));
-        let element = element.filter(|element| !element.leaves.is_empty()).map_or(bytes.clone(), Rc::new);
+        let element =
+            element.filter(|element| !element.leaves.is_empty()).map_or(bytes.clone(), Rc::new);
         let (origin, stride) = (anchor.offset, element.stride as u64);
         let end = anchors.get(index + 1).map_or(span.end, |next| next.offset);
         let whole = end - (end - origin) % stride;
         let lead = if index == 0 { span.start..origin } else { origin..origin };
         let leading = if (lead.end - lead.start) % stride == 0 { &element } else { &bytes };
-        for (part, range, element) in [(Part::Lead, lead, leading), (Part::Elements, origin..whole, &element), (Part::Rest, whole..end, &bytes)] {
-            let is_guess = part == Part::Lead || anchor.pointee.as_ref().is_some_and(|pointee| pointee.is_guess);
-            let (route, element, is_const) = (anchor.route.clone(), element.clone(), anchor.is_const);
-            views.extend((!range.is_empty()).then_some(View { route, part, allocation, origin, range, element, is_guess, is_const }));
+        for (part, range, element) in [
+            (Part::Lead, lead, leading),
+            (Part::Elements, origin..whole, &element),
+            (Part::Rest, whole..end, &bytes),
+        ] {
+            let is_guess = part == Part::Lead
+                || anchor.pointee.as_ref().is_some_and(|pointee| pointee.is_guess);
+            let (route, element, is_const) =
+                (anchor.route.clone(), element.clone(), anchor.is_const);
+            views.extend((!range.is_empty()).then_some(View {
+                route,
+                part,
+                allocation,
+                origin,
+                range,
+                element,
+                is_guess,
+                is_const,
+            }));
         }
     }
 }
@@ -156,7 +194,10 @@ fn anchors(scene: &Scene<'_>) -> Result<BTreeMap<u64, Vec<Anchor>>> {
         let ty = scene.description.params.get(index).and_then(|param| param.ty.as_ref());
         for pointer in &argument.pointers {
             all.entry(pointer.allocation.id).or_default().push(Anchor {
-                route: Route { root: Root::Argument { index, at: pointer.offset }, hops: Vec::new() },
+                route: Route {
+                    root: Root::Argument { index, at: pointer.offset },
+                    hops: Vec::new(),
+                },
                 offset: pointer.allocation_offset(),
                 pointee: typing::pointee(&scene.description, index, pointer.offset),
                 is_const: ty.is_some_and(points_to_const),
@@ -166,7 +207,12 @@ fn anchors(scene: &Scene<'_>) -> Result<BTreeMap<u64, Vec<Anchor>>> {
     for region in &scene.before.regions {
         if let Some(name) = &region.variable {
             let route = Route { root: Root::Variable(name.clone()), hops: Vec::new() };
-            all.entry(region.allocation.id).or_default().push(Anchor { route, offset: 0, pointee: None, is_const: false });
+            all.entry(region.allocation.id).or_default().push(Anchor {
+                route,
+                offset: 0,
+                pointee: None,
+                is_const: false,
+            });
         }
     }
 
@@ -177,7 +223,11 @@ fn anchors(scene: &Scene<'_>) -> Result<BTreeMap<u64, Vec<Anchor>>> {
     {
         let Some(region) = scene.before.region(id) else { continue };
         let mut found = BTreeMap::<u64, Vec<Anchor>>::new();
-        for pointer in scene.pointers_in(&scene.before, region)?.iter().filter(|p| !all.contains_key(&p.allocation.id)) {
+        for pointer in scene
+            .pointers_in(&scene.before, region)?
+            .iter()
+            .filter(|p| !all.contains_key(&p.allocation.id))
+        {
             let before = all[&id].iter().filter(|anchor| anchor.offset <= pointer.offset as u64);
             let Some(holder) = before.max_by_key(|anchor| anchor.offset) else { continue };
             let anchors = found.entry(pointer.allocation.id).or_default();
@@ -200,10 +250,16 @@ impl Anchor {
             Shape::Pointer(ty) => Some(Pointee { ty: ty.clone()?, is_guess: pointee.is_guess }),
             _ => None,
         });
-        Self { route, offset, pointee, is_const: self.pointee.as_ref().is_some_and(|pointee| points_to_const(&pointee.ty)) }
+        Self {
+            route,
+            offset,
+            pointee,
+            is_const: self.pointee.as_ref().is_some_and(|pointee| points_to_const(&pointee.ty)),
+        }
     }
 }
 
 fn points_to_const(ty: &Type) -> bool {
-    matches!(ty.shape(), Shape::Pointer(_)) && (ty.name().starts_with("const ") || ty.name().ends_with(" const*"))
+    matches!(ty.shape(), Shape::Pointer(_))
+        && (ty.name().starts_with("const ") || ty.name().ends_with(" const*"))
 }

@@ -38,7 +38,8 @@ impl Engine<'_> {
         let module = self.device.load(&image)?;
         let function = module.function(scene.name()?, &scene.function_attributes())?;
         placement.complete(regions, &module)?;
-        let debug = self.options.debug_buffer.then(|| debug_buffer(scene, &mut placement)).transpose()?;
+        let debug =
+            self.options.debug_buffer.then(|| debug_buffer(scene, &mut placement)).transpose()?;
 
         let mut arguments = Vec::new();
         for argument in scene.arguments {
@@ -65,7 +66,8 @@ impl Engine<'_> {
         if rows.is_empty() {
             rows.push(match scene.after {
                 Some(_) => Row::new(scene.launch, Finding::Match),
-                None => Row::new(scene.launch, Finding::Inconclusive).because("it ran, but the recording lacks its outputs"),
+                None => Row::new(scene.launch, Finding::Inconclusive)
+                    .because("it ran, but the recording lacks its outputs"),
             });
         }
         times.sort_by(f32::total_cmp);
@@ -76,7 +78,13 @@ impl Engine<'_> {
             let mut notes: Vec<_> = row.reason.take().into_iter().collect();
             notes.extend(placement.is_relocated.then(|| "its pointers were relocated".into()));
             if row.finding == Finding::Outputs {
-                notes.extend(scene.after.iter().chain([&scene.before]).find_map(|snapshot| snapshot.notes.first().cloned()));
+                notes.extend(
+                    scene
+                        .after
+                        .iter()
+                        .chain([&scene.before])
+                        .find_map(|snapshot| snapshot.notes.first().cloned()),
+                );
             }
             row.reason = (!notes.is_empty()).then(|| notes.join("; "));
         }
@@ -87,20 +95,33 @@ impl Engine<'_> {
     fn image(&self, scene: &Scene<'_>) -> Result<Vec<u8>> {
         let image = self.module.clone().map_or_else(|| scene.image(), Ok)?;
         let name = scene.name()?;
-        let signature = match Image::new(&image).and_then(|image| image.signature(name, self.device.gpu)) {
-            Ok(signature) => signature,
-            Err(error) if self.module.is_some() => return skip(format!("--module does not have its kernel for this GPU: {error}")),
-            // The driver may read code that we cannot, and it gave the recorded layout.
-            Err(_) => return Ok(image),
-        };
+        let signature =
+            match Image::new(&image).and_then(|image| image.signature(name, self.device.gpu)) {
+                Ok(signature) => signature,
+                Err(error) if self.module.is_some() => {
+                    return skip(format!("--module does not have its kernel for this GPU: {error}"));
+                }
+                // The driver may read code that we cannot, and it gave the recorded layout.
+                Err(_) => return Ok(image),
+            };
         let sizes: Vec<_> = signature.layout().map(|param| param.1 as usize).collect();
-        let given: Vec<_> = scene.arguments.iter().map(|argument| argument.bytes.len()).chain(self.options.debug_buffer.then_some(8)).collect();
+        let given: Vec<_> = scene
+            .arguments
+            .iter()
+            .map(|argument| argument.bytes.len())
+            .chain(self.options.debug_buffer.then_some(8))
+            .collect();
         let remedy = match self.options.debug_buffer {
             true => "; for --debug-buffer, give --module a kernel with one more pointer",
-            false if sizes == [&given[..], &[8]].concat() => "; pass --debug-buffer to fill the last",
+            false if sizes == [&given[..], &[8]].concat() => {
+                "; pass --debug-buffer to fill the last"
+            }
             false => "",
         };
-        ensure!(sizes == given, "the kernel's parameters have sizes {sizes:?}, and the arguments {given:?}{remedy}");
+        ensure!(
+            sizes == given,
+            "the kernel's parameters have sizes {sizes:?}, and the arguments {given:?}{remedy}"
+        );
         Ok(image)
     }
 
@@ -108,7 +129,10 @@ impl Engine<'_> {
         let Some(after) = &scene.after else { return Ok(Vec::new()) };
         let relocate = relocator(scene, placement);
         let mut expected = Stored { rewrite: Some(&relocate), ..scene.stored(after) };
-        let rules = Rules { tolerance: self.options.tolerance, is_comparable: &move |address| placement.holds(address) };
+        let rules = Rules {
+            tolerance: self.options.tolerance,
+            is_comparable: &move |address| placement.holds(address),
+        };
         let mut rows = Vec::new();
         for view in compare::views(scene)? {
             let tally = compare::differences(&view, &mut expected, &mut placement, rules)?;
@@ -120,21 +144,30 @@ impl Engine<'_> {
     fn save(&self, scene: &Scene<'_>, placement: &Placement<'_>, range: Range<u64>) -> Result<()> {
         let path = self.options.output.join(format!("debug-{}.bin", scene.launch.head.index));
         let cannot_write = || format!("cannot write {}", path.display());
-        let mut file = std::fs::create_dir_all(&self.options.output).and_then(|()| File::create(&path)).with_context(cannot_write)?;
+        let mut file = std::fs::create_dir_all(&self.options.output)
+            .and_then(|()| File::create(&path))
+            .with_context(cannot_write)?;
         let words = text::count((range.end - range.start) / 4, "word");
-        blocks(range, 4).try_for_each(|block| file.write_all(&placement.read_at(block)?).with_context(cannot_write))?;
+        blocks(range, 4).try_for_each(|block| {
+            file.write_all(&placement.read_at(block)?).with_context(cannot_write)
+        })?;
         Message::Note(format!("the debug buffer of {words} is in {}", path.display())).send()
     }
 }
 
-fn relocator<'a>(scene: &'a Scene<'_>, placement: &'a Placement<'_>) -> impl Fn(&mut [u8]) -> Result<()> + 'a {
+fn relocator<'a>(
+    scene: &'a Scene<'_>,
+    placement: &'a Placement<'_>,
+) -> impl Fn(&mut [u8]) -> Result<()> + 'a {
     |chunk| placement.relocate(chunk, &scene.memory.pointers_in_buffer(chunk))
 }
 
 fn restore(scene: &Scene<'_>, placement: &Placement<'_>) -> Result<()> {
     let relocate = relocator(scene, placement);
     let mut inputs = Stored { rewrite: Some(&relocate), ..scene.stored(&scene.before) };
-    every_block(scene).try_for_each(|(id, block)| placement.write(id, block.start, &inputs.read(id, block.clone())?))
+    every_block(scene).try_for_each(|(id, block)| {
+        placement.write(id, block.start, &inputs.read(id, block.clone())?)
+    })
 }
 
 fn digest(scene: &Scene<'_>, mut placement: &Placement<'_>) -> Result<blake3::Hash> {
@@ -147,13 +180,19 @@ fn digest(scene: &Scene<'_>, mut placement: &Placement<'_>) -> Result<blake3::Ha
 
 fn every_block<'a>(scene: &'a Scene<'_>) -> impl Iterator<Item = (u64, Range<u64>)> + 'a {
     let allocations = scene.before.regions.iter().map(|region| region.allocation);
-    allocations.flat_map(|allocation| blocks(0..allocation.size, 1).map(move |block| (allocation.id, block)))
+    allocations.flat_map(|allocation| {
+        blocks(0..allocation.size, 1).map(move |block| (allocation.id, block))
+    })
 }
 
 /// One 32-bit word for each thread of the grid.
 fn debug_buffer(scene: &Scene<'_>, placement: &mut Placement<'_>) -> Result<Range<u64>> {
     let head = &scene.launch.head;
-    let size = head.grid.iter().chain(&head.block).try_fold(4_u64, |size, &side| size.checked_mul(side.into()));
+    let size = head
+        .grid
+        .iter()
+        .chain(&head.block)
+        .try_fold(4_u64, |size, &side| size.checked_mul(side.into()));
     let Some(size) = size else { return skip("its grid is too large for a debug buffer") };
     placement.allocate(size).map(|start| start..start + size)
 }

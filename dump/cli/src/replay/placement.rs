@@ -29,7 +29,13 @@ pub struct Placement<'a> {
 
 impl<'a> Placement<'a> {
     pub fn new(device: &'a Device) -> Self {
-        Self { device, places: BTreeMap::new(), mapped: Vec::new(), allocated: Vec::new(), is_relocated: false }
+        Self {
+            device,
+            places: BTreeMap::new(),
+            mapped: Vec::new(),
+            allocated: Vec::new(),
+            is_relocated: false,
+        }
     }
 
     /// Takes the recorded addresses that the driver will give. This comes before anything else is
@@ -37,10 +43,21 @@ impl<'a> Placement<'a> {
     pub fn claim(&mut self, regions: &[Region]) {
         let properties = MemoryProperties::on(self.device.ordinal);
         // SAFETY: The pointers are to locals.
-        let Ok(page @ 1..) = (unsafe { output!(self.device.api, cuMemGetAllocationGranularity(&properties, 0)) }) else { return };
-        let allocations = || regions.iter().filter(|region| region.variable.is_none()).map(|region| region.allocation);
+        let Ok(page @ 1..) =
+            (unsafe { output!(self.device.api, cuMemGetAllocationGranularity(&properties, 0)) })
+        else {
+            return;
+        };
+        let allocations = || {
+            regions
+                .iter()
+                .filter(|region| region.variable.is_none())
+                .map(|region| region.allocation)
+        };
         let page = page as u64;
-        let mut extents: Vec<_> = allocations().map(|a| a.address - a.address % page..a.end().next_multiple_of(page)).collect();
+        let mut extents: Vec<_> = allocations()
+            .map(|a| a.address - a.address % page..a.end().next_multiple_of(page))
+            .collect();
         extents.sort_by_key(|extent| extent.start);
         extents.dedup_by(|next, last| {
             let shares_page = next.start < last.end;
@@ -49,7 +66,11 @@ impl<'a> Placement<'a> {
         });
         for extent in extents {
             if self.map(&extent, &properties).is_ok() {
-                self.places.extend(allocations().filter(|a| extent.contains(&a.address)).map(|a| (a.id, (a, a.address))));
+                self.places.extend(
+                    allocations()
+                        .filter(|a| extent.contains(&a.address))
+                        .map(|a| (a.id, (a, a.address))),
+                );
                 self.mapped.push(extent);
             }
         }
@@ -69,7 +90,8 @@ impl<'a> Placement<'a> {
                 let mapped = api.cuMemMap(address, size, 0, memory, 0);
                 let _ = api.cuMemRelease(memory);
                 mapped?;
-                api.cuMemSetAccess(address, size, &MemoryAccess::from(self.device.ordinal), 1).inspect_err(|_| _ = api.cuMemUnmap(address, size))
+                api.cuMemSetAccess(address, size, &MemoryAccess::from(self.device.ordinal), 1)
+                    .inspect_err(|_| _ = api.cuMemUnmap(address, size))
             };
             back().inspect_err(|_| _ = api.cuMemAddressFree(address, size))
         }
@@ -78,16 +100,22 @@ impl<'a> Placement<'a> {
     /// Finds the module's variables, and makes room for whatever has none yet.
     pub fn complete(&mut self, regions: &[Region], module: &Module<'_>) -> Result<()> {
         for Region { allocation, variable, .. } in regions {
-            let address = match variable.as_ref().and_then(|name| Some((name, module.variable(name)?))) {
-                _ if self.places.contains_key(&allocation.id) => continue,
-                Some((_, (address, size))) if size == allocation.size => address,
-                Some((name, (_, size))) => return skip(format!("variable {name} has {size} bytes here, and had {}", allocation.size)),
-                None => {
-                    self.is_relocated |= variable.is_none();
-                    let start = self.allocate(allocation.size + KEPT_ALIGNMENT)?;
-                    start + allocation.address.wrapping_sub(start) % KEPT_ALIGNMENT
-                }
-            };
+            let address =
+                match variable.as_ref().and_then(|name| Some((name, module.variable(name)?))) {
+                    _ if self.places.contains_key(&allocation.id) => continue,
+                    Some((_, (address, size))) if size == allocation.size => address,
+                    Some((name, (_, size))) => {
+                        return skip(format!(
+                            "variable {name} has {size} bytes here, and had {}",
+                            allocation.size
+                        ));
+                    }
+                    None => {
+                        self.is_relocated |= variable.is_none();
+                        let start = self.allocate(allocation.size + KEPT_ALIGNMENT)?;
+                        start + allocation.address.wrapping_sub(start) % KEPT_ALIGNMENT
+                    }
+                };
             self.places.insert(allocation.id, (*allocation, address));
         }
         Ok(())
@@ -96,27 +124,40 @@ impl<'a> Placement<'a> {
     /// Memory that lasts as long as this does.
     pub fn allocate(&mut self, size: u64) -> Result<u64> {
         // SAFETY: The one pointer is to a local.
-        let address = during("allocating memory", unsafe { output!(self.device.api, cuMemAlloc_v2(size as usize)) })?;
+        let address = during("allocating memory", unsafe {
+            output!(self.device.api, cuMemAlloc_v2(size as usize))
+        })?;
         self.allocated.push(address);
         Ok(address)
     }
 
     /// Whether an address on this device lies in one of the allocations.
     pub fn holds(&self, address: u64) -> bool {
-        self.places.values().any(|(allocation, start)| address.wrapping_sub(*start) <= allocation.size)
+        self.places
+            .values()
+            .any(|(allocation, start)| address.wrapping_sub(*start) <= allocation.size)
     }
 
     /// Makes the pointers in some recorded bytes name the same memory here.
     pub fn relocate(&self, bytes: &mut [u8], pointers: &[Pointer]) -> Result<()> {
         for pointer in pointers {
-            let Some((_, start)) = self.places.get(&pointer.allocation.id).filter(|place| place.0 == pointer.allocation) else { continue };
-            let (address, place) = (start + pointer.allocation_offset(), &mut bytes[pointer.range()]);
+            let Some((_, start)) = self
+                .places
+                .get(&pointer.allocation.id)
+                .filter(|place| place.0 == pointer.allocation)
+            else {
+                continue;
+            };
+            let (address, place) =
+                (start + pointer.allocation_offset(), &mut bytes[pointer.range()]);
             match &pointer.tensor_map {
                 None if address == pointer.address => {}
                 None => place.copy_from_slice(&address.to_le_bytes()),
                 Some(map) if map.form == TensorForm::Unknown && address == pointer.address => {}
                 // Even at the same address, another driver may encode it in another way.
-                Some(map) => place.copy_from_slice(&tensor_map::encode(&self.device.api, map, address)?),
+                Some(map) => {
+                    place.copy_from_slice(&tensor_map::encode(&self.device.api, map, address)?)
+                }
             }
         }
         Ok(())
@@ -129,18 +170,24 @@ impl<'a> Placement<'a> {
     pub fn write(&self, allocation: u64, offset: u64, bytes: &[u8]) -> Result<()> {
         let address = self.address(allocation)? + offset;
         // SAFETY: The source is the slice, and the driver checks the target.
-        during("copying to the device", unsafe { self.device.api.cuMemcpyHtoD_v2(address, bytes.as_ptr(), bytes.len()) })
+        during("copying to the device", unsafe {
+            self.device.api.cuMemcpyHtoD_v2(address, bytes.as_ptr(), bytes.len())
+        })
     }
 
     pub fn clear(&self, range: Range<u64>) -> Result<()> {
         // SAFETY: The driver checks the target.
-        during("clearing memory", unsafe { self.device.api.cuMemsetD8_v2(range.start, 0, (range.end - range.start) as usize) })
+        during("clearing memory", unsafe {
+            self.device.api.cuMemsetD8_v2(range.start, 0, (range.end - range.start) as usize)
+        })
     }
 
     pub fn read_at(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; (range.end - range.start) as usize];
         // SAFETY: The target has room, and the driver checks the source.
-        during("copying from the device", unsafe { self.device.api.cuMemcpyDtoH_v2(bytes.as_mut_ptr(), range.start, bytes.len()) })?;
+        during("copying from the device", unsafe {
+            self.device.api.cuMemcpyDtoH_v2(bytes.as_mut_ptr(), range.start, bytes.len())
+        })?;
         Ok(bytes)
     }
 }
@@ -159,7 +206,8 @@ impl Drop for Placement<'_> {
         unsafe {
             for extent in &self.mapped {
                 let size = (extent.end - extent.start) as usize;
-                let _ = (api.cuMemUnmap(extent.start, size), api.cuMemAddressFree(extent.start, size));
+                let _ =
+                    (api.cuMemUnmap(extent.start, size), api.cuMemAddressFree(extent.start, size));
             }
             self.allocated.iter().for_each(|&address| _ = api.cuMemFree_v2(address));
         }

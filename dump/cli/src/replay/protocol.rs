@@ -15,7 +15,10 @@ pub enum Message {
     /// The name of the device, once it is open.
     Device(String),
     /// From now on, a crash is this launch's.
-    Begin { index: u64, kernel: Option<String> },
+    Begin {
+        index: u64,
+        kernel: Option<String>,
+    },
     /// The launch is still making progress.
     Alive,
     Row(Line),

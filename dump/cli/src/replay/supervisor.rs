@@ -44,7 +44,12 @@ impl Supervisor<'_> {
                     Message::Device(_) if first > 0 => continue,
                     Message::Begin { index, kernel } => {
                         last = Some(*index);
-                        unanswered = Some(Row { index: *index, kernel: kernel.clone(), finding: Finding::Failed, ..Row::default() });
+                        unanswered = Some(Row {
+                            index: *index,
+                            kernel: kernel.clone(),
+                            finding: Finding::Failed,
+                            ..Row::default()
+                        });
                     }
                     Message::Row(_) | Message::Error(_) => unanswered = None,
                     _ => {}
@@ -63,15 +68,22 @@ impl Supervisor<'_> {
     }
 
     fn start(&self, first: u64) -> Result<Worker> {
-        let input = self.writer.map(PipeReader::try_clone).transpose()?.map_or(Stdio::null(), Stdio::from);
+        let input =
+            self.writer.map(PipeReader::try_clone).transpose()?.map_or(Stdio::null(), Stdio::from);
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg(format!("--worker={first}")).args(&self.words).stdin(input).stdout(Stdio::piped());
+        command
+            .arg(format!("--worker={first}"))
+            .args(&self.words)
+            .stdin(input)
+            .stdout(Stdio::piped());
         let mut process = command.spawn()?;
         let output = BufReader::new(process.stdout.take().expect("it is piped"));
         let (sender, messages) = mpsc::sync_channel(64);
         std::thread::spawn(move || {
             let lines = output.split(b'\n').map_while(Result::ok);
-            lines.flat_map(|line| Message::parse(&String::from_utf8_lossy(&line))).try_for_each(|message| sender.send(message).ok())
+            lines
+                .flat_map(|line| Message::parse(&String::from_utf8_lossy(&line)))
+                .try_for_each(|message| sender.send(message).ok())
         });
         Ok(Worker { process, messages })
     }

@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod reuse;
 #[path = "../support/mod.rs"]
 mod support;
 

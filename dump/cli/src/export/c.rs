@@ -1,0 +1,309 @@
+//! A reproducer in C: `reproducer.c` with a function added for each launch.
+
+use std::collections::HashSet;
+use std::fmt::{Display, Write};
+
+use anyhow::Result;
+use fatbin::types::Scalar;
+use fatbin::{Image, ImageKind};
+use fatbin_recording::Pointer;
+use fatbin_recording::records::{Region, TensorForm};
+
+use super::Folder;
+use crate::compare::{self, Kind, Leaf};
+use crate::findings::short_name;
+use crate::replay::{KEPT_ALIGNMENT, tensor_map};
+use crate::rows::argument_texts;
+use crate::scene::Scene;
+
+const SUPPORT: &str = include_str!("reproducer.c");
+const MAKEFILE: &str = "\
+CFLAGS ?= -O1 -Wall
+
+reproducer: reproducer.c
+\t$(CC) $(CFLAGS) -o $@ reproducer.c -ldl -lm
+
+# make run [DRIVER=path/to/libcuda.so.1]
+run: reproducer
+\t./reproducer $(DRIVER)
+
+.PHONY: run
+";
+const BYTES_IN_LINE: usize = 16;
+
+pub struct Exporter {
+    folder: Folder,
+    functions: String,
+    launches: Vec<u64>,
+    modules: HashSet<String>,
+}
+
+impl Exporter {
+    pub fn new(folder: Folder) -> Self {
+        Self { folder, functions: String::new(), launches: Vec::new(), modules: HashSet::new() }
+    }
+
+    pub fn add(&mut self, scene: &Scene<'_>) -> Result<()> {
+        scene.check_inputs()?;
+        let (index, name) = (scene.launch.head.index, scene.name()?);
+        let mut c =
+            format!("\n// {}\nstatic void launch_{index}(void) {{\n", comment(&short_name(name)));
+        for (limit, value) in &scene.limits {
+            writeln!(c, "    cuCtxSetLimit({limit}, {value}u);")?;
+        }
+        writeln!(
+            c,
+            "    Handle kernel = load_kernel({}, {});",
+            string(&self.module(scene)?),
+            string(name)
+        )?;
+        for (attribute, value) in scene.function_attributes() {
+            writeln!(c, "    cuFuncSetAttribute(kernel, {attribute}, {value});")?;
+        }
+        for region in &scene.before.regions {
+            self.buffer(scene, region, &mut c)?;
+        }
+        for (when, snapshot) in [("before", Some(&scene.before)), ("after", scene.after.as_ref())] {
+            for (snapshot, region) in snapshot
+                .iter()
+                .flat_map(|snapshot| snapshot.regions.iter().map(move |region| (snapshot, region)))
+            {
+                let place = format!("buffer_{}->{when}", region.allocation.id);
+                scene
+                    .pointers_in(snapshot, region)?
+                    .iter()
+                    .try_for_each(|pointer| point(&place, pointer, &mut c))?;
+            }
+        }
+        arguments(scene, &mut c)?;
+        launch(scene, &mut c)?;
+        checks(scene, &mut c)?;
+        self.functions += &(c + "    release();\n}\n");
+        self.launches.push(index);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let calls: String =
+            self.launches.iter().map(|index| format!("    launch_{index}();\n")).collect();
+        let main = format!(
+            "\nint main(int count, char **words) {{\n    open_driver(count, words);\n{calls}    return verdict();\n}}\n"
+        );
+        self.folder.write("reproducer.c", [SUPPORT, &self.functions, &main].concat().as_bytes())?;
+        self.folder.write("Makefile", MAKEFILE.as_bytes())
+    }
+
+    /// Writes the launch's module if it is new, and gives its file name.
+    fn module(&mut self, scene: &Scene<'_>) -> Result<String> {
+        let image = scene.image()?;
+        let extension = match Image::new(&image)?.kind() {
+            ImageKind::Ptx => "ptx",
+            ImageKind::Cubin => "cubin",
+            _ => "fatbin",
+        };
+        let name = format!("module-{}.{extension}", &blake3::hash(&image).to_hex()[..16]);
+        if self.modules.insert(name.clone()) {
+            self.folder.write(&name, &image)?;
+        }
+        Ok(name)
+    }
+
+    fn buffer(&self, scene: &Scene<'_>, region: &Region, c: &mut String) -> Result<()> {
+        let (id, size) = (region.allocation.id, region.allocation.size);
+        let file = |when: &str, snapshot| {
+            let name = format!("data/{}/{id}.{when}", scene.launch.head.index);
+            self.folder
+                .copy(&name, &mut scene.stored(snapshot), id, 0..size)
+                .map(|()| string(&name))
+        };
+        let (before, after) = (
+            file("before", &scene.before)?,
+            scene.after.as_ref().map_or(Ok("NULL".into()), |after| file("after", after))?,
+        );
+        let (variable, skew) = (
+            region.variable.as_deref().map_or("NULL".into(), string),
+            region.allocation.address % KEPT_ALIGNMENT,
+        );
+        Ok(writeln!(
+            c,
+            "    Buffer *buffer_{id} = buffer({variable}, {size}, {skew}, {before}, {after});"
+        )?)
+    }
+}
+
+fn arguments(scene: &Scene<'_>, c: &mut String) -> Result<()> {
+    c.push('\n');
+    for (index, (argument, text)) in
+        scene.arguments.iter().zip(argument_texts(scene.launch, &scene.description)).enumerate()
+    {
+        let lines: Vec<_> = argument
+            .bytes
+            .chunks(BYTES_IN_LINE)
+            .map(|line| list(line.iter().map(|byte| format!("{byte:#04x}"))))
+            .collect();
+        writeln!(
+            c,
+            "    // {}\n    unsigned char argument_{index}[] = {{{}}};",
+            comment(&text),
+            lines.join(",\n        ")
+        )?;
+        argument
+            .pointers
+            .iter()
+            .try_for_each(|pointer| point(&format!("argument_{index}"), pointer, c))?;
+    }
+    Ok(())
+}
+
+/// Makes the pointer in `bytes` name the reproducer's own memory.
+fn point(bytes: &str, pointer: &Pointer, c: &mut String) -> Result<()> {
+    let plus =
+        |base: String, offset: u64| if offset == 0 { base } else { format!("{base} + {offset}") };
+    let place = plus(bytes.into(), pointer.offset as u64);
+    let address =
+        plus(format!("buffer_{}->address", pointer.allocation.id), pointer.allocation_offset());
+    let Some(map) = &pointer.tensor_map else {
+        return Ok(writeln!(c, "    point({place}, {address});")?);
+    };
+    tensor_map::check(map)?;
+    let ([interleave, options @ ..], steps) = (map.options, array("unsigned", &map.steps));
+    let (form, middle) = match &map.form {
+        TensorForm::Tiled { tile } => {
+            ("Tiled", format!("{}, {steps}, {interleave}", array("unsigned", tile)))
+        }
+        TensorForm::Im2col { lower, upper, channels, pixels } => (
+            "Im2col",
+            format!(
+                "{}, {}, {channels}, {pixels}, {steps}, {interleave}",
+                array("int", lower),
+                array("int", upper)
+            ),
+        ),
+        TensorForm::Im2colWide { lower, upper, channels, pixels, mode } => (
+            "Im2colWide",
+            format!("{lower}, {upper}, {channels}, {pixels}, {steps}, {interleave}, {mode}"),
+        ),
+        TensorForm::Unknown => unreachable!("it is checked above"),
+    };
+    let tensor = format!(
+        "{}, {}, {address}, {}, {}",
+        map.data_type,
+        map.sizes.len(),
+        array("uint64_t", &map.sizes),
+        array("uint64_t", &map.strides)
+    );
+    Ok(writeln!(
+        c,
+        "    ENCODE({place}, {form}, {tensor},\n           {middle}, {});",
+        list(options)
+    )?)
+}
+
+fn launch(scene: &Scene<'_>, c: &mut String) -> Result<()> {
+    let head = &scene.launch.head;
+    write!(
+        c,
+        "\n    Config config = {{.shape = {{.grid = {{{}}}, .block = {{{}}}, .shared = {}}}}};\n",
+        list(head.grid),
+        list(head.block),
+        head.shared
+    )?;
+    let attribute = |(id, value): &(u32, Vec<u8>)| format!("{{{id}, 0, {{{}}}}}", items(value));
+    let attributes: Vec<_> = scene.launch_attributes().map(attribute).collect();
+    if !attributes.is_empty() {
+        writeln!(
+            c,
+            "    config.attributes = {};\n    config.count = {};",
+            array("Attribute", &attributes),
+            attributes.len()
+        )?;
+    }
+    let arguments: Vec<_> =
+        (0..scene.arguments.len()).map(|index| format!("argument_{index}")).collect();
+    Ok(writeln!(
+        c,
+        "    launch(kernel, config, {}, {});\n",
+        u8::from(scene.is_cooperative()),
+        array("void *", &arguments)
+    )?)
+}
+
+fn checks(scene: &Scene<'_>, c: &mut String) -> Result<()> {
+    let index = scene.launch.head.index;
+    if scene.after.is_none() {
+        scene
+            .before
+            .regions
+            .iter()
+            .try_for_each(|region| writeln!(c, "    (void)buffer_{};", region.allocation.id))?;
+        return Ok(writeln!(
+            c,
+            "    puts(\"launch {index} ran; its outputs were not recorded, and are not checked\");"
+        )?);
+    }
+    for view in compare::views(scene)? {
+        let (what, stride) =
+            (string(&format!("launch {index}: {}", view.route)), view.element.stride);
+        let members: Vec<_> =
+            view.element.leaves.iter().filter_map(member).chain(["{0}".into()]).collect();
+        let (start, first) = (view.range.start, view.relative().start / stride as i64);
+        writeln!(
+            c,
+            "    check({what}, buffer_{}, {start}, {first}, {}, {stride}, {});",
+            view.allocation,
+            view.len(),
+            array("Member", &members)
+        )?;
+    }
+    Ok(())
+}
+
+fn member(leaf: &Leaf) -> Option<String> {
+    let kind = match leaf.kind {
+        Kind::Address => return None,
+        Kind::Number(Scalar::F16) => "F16",
+        Kind::Number(Scalar::BF16) => "BF16",
+        Kind::Number(Scalar::F32) => "F32",
+        Kind::Number(Scalar::F64) => "F64",
+        Kind::Number(scalar) if scalar.is_signed() => "SIGNED",
+        _ => "EXACT",
+    };
+    (!leaf.range.is_empty())
+        .then(|| format!("{{{}, {}, {kind}}}", leaf.range.start, leaf.range.len()))
+}
+
+fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// The inside of an initialiser, which in C cannot be empty.
+fn items(items: &[impl Display]) -> String {
+    if items.is_empty() { "0".into() } else { list(items) }
+}
+
+fn array(ty: &str, values: &[impl Display]) -> String {
+    format!("({ty}[]){{{}}}", items(values))
+}
+
+/// A string literal. A question mark could begin a trigraph.
+fn string(text: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+}
+
+/// Text for a `//` comment, which can neither end it nor draw the next line into it.
+fn comment(text: &str) -> String {
+    text.replace('…', "...")
+        .chars()
+        .map(|c| if matches!(c, ' '..='~') && !"\\?".contains(c) { c } else { '_' })
+        .collect()
+}
+
+#[test]
+fn names_stay_text() {
+    assert_eq!(string("a\");\n\\??/é"), r#""a\042);\012\134\077\077/\303\251""#);
+    assert_eq!(comment("a\nexit(0);\r??/\\"), "a_exit(0);___/_");
+}

@@ -1,0 +1,79 @@
+//! What can be done with a recording, over the test driver.
+
+#![cfg(unix)]
+
+mod diff;
+mod export;
+mod nan;
+mod replay;
+mod side_by_side;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use fatbin_fixtures::{Outcome, client, run, test_driver, wrong_driver};
+use serde_json::Value;
+
+/// A folder to work in, where `good.so` and `wrong.so` are the two test drivers.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        for (driver, name) in [(test_driver(), "good.so"), (wrong_driver(), "wrong.so")] {
+            std::os::unix::fs::symlink(driver, desk.path(name)).unwrap();
+        }
+        desk
+    }
+
+    /// A desk with a full recording of a scenario in `a`.
+    fn with(scenario: &str) -> Self {
+        let desk = Self::new();
+        desk.record("-o a --driver good.so --buffers full", scenario).exits(0);
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// A program with the words of a line. Words such as `NAME=value` at its start are variables.
+    fn command(&self, program: impl AsRef<OsStr>, line: &str) -> Command {
+        let words: Vec<_> = line.split_whitespace().collect();
+        let variables: Vec<_> = words.iter().map_while(|word| word.split_once('=')).collect();
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).args(&words[variables.len()..]).envs(variables);
+        command
+    }
+
+    fn dump(&self, line: &str) -> Outcome {
+        run(&mut self.command(env!("CARGO_BIN_EXE_fatbin-dump"), line))
+    }
+
+    fn record(&self, options: &str, scenario: &str) -> Outcome {
+        let (variables, options) = options.split_at(options.find("-o ").unwrap());
+        run(self
+            .command(env!("CARGO_BIN_EXE_fatbin-dump"), &format!("{variables} run {options} --"))
+            .args(client(scenario)))
+    }
+
+    /// The one recording in a folder.
+    fn recording(&self, name: &str) -> PathBuf {
+        fatbin_recording::read::Recording::find(&self.path(name)).unwrap().remove(0)
+    }
+}
+
+/// One field of each row.
+fn column(outcome: &Outcome, field: &str) -> Value {
+    outcome.rows().iter().map(|row| row[field].clone()).collect()
+}
+
+/// Some fields of one row.
+fn fields(row: &Value, names: &str) -> Value {
+    names.split(' ').map(|name| row[name].clone()).collect()
+}
+
+fn floats(path: &Path) -> Vec<f32> {
+    std::fs::read(path).unwrap().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
+}

@@ -1,0 +1,38 @@
+use serde_json::json;
+
+use crate::{Desk, fields};
+
+const FIELDS: &str = "index finding arg element actual count in_inputs";
+
+#[test]
+fn the_first_nan_is_found_despite_stale_ones() {
+    let desk = Desk::with("nan");
+    let found =
+        |options| fields(&desk.dump(&format!("nan a --json {options}")).exits(1).rows()[0], FIELDS);
+    assert_eq!(found(""), json!([2, "nan", 3, 3, "NaN", 1, false]));
+    assert_eq!(found("--inf"), json!([1, "nan", 3, 3, "inf", 1, false]));
+    assert_eq!(found("--launches 3"), json!([3, "nan", 3, 3, "NaN", 1, true]));
+    desk.dump("nan a --launches 0-1")
+        .exits(0)
+        .says("no NaN was found")
+        .says("2 changed buffers judged");
+}
+
+#[test]
+fn dtype_overrides_one_argument() {
+    let outcome = Desk::with("nan").dump("nan a --json --dtype divide:3=int32").exits(1);
+    assert_eq!(outcome.rows()[0]["index"], 3);
+}
+
+#[test]
+fn a_buffer_of_unknown_type_is_judged_only_with_dtype() {
+    // Neither the name of this kernel nor its code shows a type.
+    let desk = Desk::with("tensor-map");
+    desk.dump("nan a").exits(2).says("2 of unknown type not judged").says("pass --dtype");
+    desk.dump("nan a --dtype f32").exits(0).says("2 changed buffers judged");
+}
+
+#[test]
+fn launches_inside_graphs_are_counted() {
+    Desk::with("capture").dump("nan a").exits(0).says("4 launches ran inside graphs");
+}

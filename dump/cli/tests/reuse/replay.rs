@@ -1,0 +1,178 @@
+use fatbin_fixtures::read;
+use serde_json::json;
+
+use crate::{Desk, column, fields};
+
+#[test]
+fn a_pipeline_replays_equal_at_its_own_addresses_and_relocated() {
+    let desk = Desk::with("pipeline");
+    for (line, is_relocated) in [
+        ("replay a", false),
+        ("TEST_DRIVER_BASE=0x300000000000 replay a --relocate", true),
+        ("TEST_DRIVER_BASE=0x300000000000 TEST_DRIVER_QUIRKS=no-fixed-addresses replay a", true),
+    ] {
+        let outcome =
+            desk.dump(&format!("{line} --driver good.so --json")).exits(0).says("judged 4 of 4");
+        assert_eq!(column(&outcome, "finding"), json!(["match", "match", "match", "match"]));
+        assert_eq!(column(&outcome, "relocated"), json!(vec![is_relocated; 4]));
+    }
+    desk.dump("replay a --driver good.so --relocate --launches 1")
+        .exits(0)
+        .prints("launch 1 gather: match: its pointers were relocated");
+}
+
+#[test]
+fn each_form_of_launch_and_kind_of_memory_replays() {
+    for scenario in ["forms", "kinds", "tensor-map", "basic", "loaders"] {
+        let desk = Desk::with(scenario);
+        for line in ["replay a", "TEST_DRIVER_BASE=0x300000000000 replay a --relocate"] {
+            let outcome = desk.dump(&format!("{line} --driver good.so --json")).exits(0);
+            assert!(
+                outcome.rows().iter().all(|row| row["finding"] == "match"),
+                "{scenario}: {}",
+                outcome.stdout
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wrong_element_is_caught_and_belongs_to_the_nearest_pointer() {
+    let desk = Desk::with("pipeline");
+    let outcome = desk.dump("replay a --driver wrong.so --json").exits(1);
+    assert_eq!(column(&outcome, "finding"), json!(["match", "match", "outputs", "match"]));
+    let found =
+        fields(&outcome.rows()[2], "arg at element expected actual count total max_absolute_error");
+    assert_eq!(found, json!([3, 0, 5, 173.75, 174.25, 1, 32, 0.5]));
+    desk.dump("replay a --driver wrong.so").exits(1).prints(
+        "argument 3, element 5 (float) is 174.25, expected 173.75; 1 of 32 elements (3.12%)",
+    );
+    for (tolerance, status) in
+        [("--atol 0.5", 0), ("--atol 0.4", 1), ("--rtol 0.003", 0), ("--rtol 0.002", 1)]
+    {
+        desk.dump(&format!("replay a --driver wrong.so {tolerance}")).exits(status);
+    }
+}
+
+#[test]
+fn the_launches_after_a_crash_or_a_failure_still_run() {
+    let desk = Desk::with("pipeline");
+    let outcome = desk
+        .dump("TEST_DRIVER_QUIRKS=crash-in-gather replay a --driver wrong.so --json")
+        .exits(1)
+        .prints("the driver crashed");
+    assert_eq!(column(&outcome, "finding"), json!(["match", "failed", "outputs", "match"]));
+    let outcome = desk
+        .dump("TEST_DRIVER_FAIL=cuCtxSynchronize=700 replay a --driver good.so --json")
+        .exits(1)
+        .prints("ILLEGAL_ADDRESS");
+    assert_eq!(column(&outcome, "finding"), json!(["failed", "failed", "failed", "failed"]));
+}
+
+#[test]
+fn a_launch_that_hangs_is_given_up() {
+    let desk = Desk::new();
+    desk.record("-o a --driver good.so --buffers full --sync-timeout 0.2", "rendezvous").exits(0);
+    desk.dump("replay a --driver good.so --launches 0 --timeout 2")
+        .exits(1)
+        .prints("had not ended after 2 seconds");
+}
+
+#[test]
+fn what_cannot_be_run_is_skipped_and_is_no_match() {
+    let desk = Desk::with("pipeline");
+    let outcome = desk
+        .dump("TEST_DRIVER_QUIRKS=small-blocks replay a --driver good.so")
+        .exits(2)
+        .says("no launch could be judged");
+    outcome.prints("skipped: it needs 64 threads in a block, and this device allows 32");
+    desk.record("-o cut --driver good.so --buffers full --max-buffer 128", "pipeline").exits(0);
+    let outcome = desk.dump("replay cut --driver good.so --json").exits(0).prints("--max-buffer");
+    assert_eq!(column(&outcome, "finding"), json!(["skipped", "skipped", "skipped", "match"]));
+    Desk::with("textures")
+        .dump("replay a --driver good.so --launches 0")
+        .exits(2)
+        .prints("texture object");
+    Desk::with("capture").dump("replay a --driver good.so").exits(0).prints("put into a graph");
+    desk.record("-o hashes --driver good.so --buffers hash", "pipeline").exits(0);
+    desk.dump("replay hashes --driver good.so").exits(2).says("--buffers full");
+    desk.dump("replay a --driver missing.so").exits(2).says("cannot load the driver");
+}
+
+#[test]
+fn an_edited_module_fills_a_debug_buffer() {
+    let desk = Desk::with("pipeline");
+    let ptx = String::from_utf8(read("kernels/kernels.ptx")).unwrap();
+    std::fs::write(desk.path("same.ptx"), &ptx).unwrap();
+    let edited = ptx.replace(
+        ".param .u32 scale_param_2",
+        ".param .u32 scale_param_2, .param .u64 scale_param_3",
+    );
+    std::fs::write(desk.path("edited.ptx"), edited).unwrap();
+    let replay = |options| desk.dump(&format!("replay a --driver good.so --launches 3 {options}"));
+    replay("--module same.ptx").exits(0);
+    replay("--module edited.ptx").exits(2).says("pass --debug-buffer");
+    replay("--module same.ptx --debug-buffer").exits(2).says("one more pointer");
+    replay("--module edited.ptx --debug-buffer").exits(0).says("debug-3.bin");
+    assert_eq!(
+        std::fs::read(desk.path("debug-3.bin")).unwrap(),
+        (0..128_u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>()
+    );
+}
+
+#[test]
+fn each_repeat_starts_from_the_recorded_inputs() {
+    let outcome = Desk::with("pipeline")
+        .dump("replay a --driver good.so --launches 3 --repeat 3 --json")
+        .exits(0);
+    assert_eq!(fields(&outcome.rows()[0], "finding varies"), json!(["match", false]));
+    assert!(outcome.rows()[0]["milliseconds"].is_number());
+}
+
+#[test]
+fn a_chunk_with_the_wrong_hash_is_never_used() {
+    let desk = Desk::with("pipeline");
+    desk.record("-o b --driver good.so --buffers full", "pipeline").exits(0);
+    let path = desk.recording("a").join("chunks.bin");
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes.iter_mut().for_each(|byte| *byte ^= 1);
+    std::fs::write(path, bytes).unwrap();
+    for line in [
+        "replay a --driver good.so",
+        "diff a b",
+        "nan a",
+        "export a --format c -o c",
+        "export a --format zluda -o z",
+    ] {
+        desk.dump(line).exits(2).says("its hash is wrong");
+    }
+}
+
+#[test]
+fn damage_to_the_records_never_causes_a_panic() {
+    let desk = Desk::with("pipeline");
+    desk.record("-o b --driver good.so --buffers full", "pipeline").exits(0);
+    let path = desk.recording("a").join("events.bin");
+    let (original, mut random) = (std::fs::read(&path).unwrap(), fastrand::Rng::with_seed(1));
+    // Another digit leaves the JSON readable, and so reaches the checks behind it.
+    let digits: Vec<_> = (0..original.len()).filter(|&at| original[at].is_ascii_digit()).collect();
+    let used = original.iter().rposition(|&byte| byte != 0).unwrap();
+    for round in 0..40 {
+        let mut bytes = original.clone();
+        bytes[digits[random.usize(..digits.len())]] = random.u8(b'0'..=b'9');
+        if round % 2 == 1 {
+            bytes[random.usize(..used)] = random.u8(..);
+        }
+        std::fs::write(&path, bytes).unwrap();
+        let exports =
+            ["c", "zluda"].map(|format| format!("export a --format {format} -o {format}{round}"));
+        for line in ["replay a --driver good.so", "diff a b", "nan a", &exports[0], &exports[1]] {
+            let outcome = desk.dump(line);
+            assert!(
+                matches!(outcome.status.code(), Some(0..=2))
+                    && !outcome.stderr.contains("panicked"),
+                "round {round}: {outcome:?}"
+            );
+        }
+    }
+}
