@@ -79,12 +79,7 @@ impl<'a> Scene<'a> {
         let missing =
             || Snapshot { gaps: vec!["no memory was recorded".into()], ..Snapshot::default() };
         let before = recording.snapshot(head.before)?.unwrap_or_else(missing);
-        let mut ids: Vec<_> = before.regions.iter().map(|region| region.allocation.id).collect();
-        ids.sort_unstable();
-        ensure!(
-            ids.is_sorted_by(|a, b| a < b),
-            "its snapshot is damaged: an allocation is there twice"
-        );
+        check(recording, &before)?;
 
         let after = recording
             .snapshot(head.after)?
@@ -224,4 +219,17 @@ impl<'a> Scene<'a> {
     pub fn is_cooperative(&self) -> bool {
         self.launch.api().starts_with("cuLaunchCooperativeKernel")
     }
+}
+
+/// Checks what the reader cannot see in one snapshot's spans alone.
+fn check(recording: &Recording, snapshot: &Snapshot) -> Result<()> {
+    let mut ids: Vec<_> = snapshot.regions.iter().map(|region| region.allocation.id).collect();
+    ids.sort_unstable();
+    ensure!(ids.is_sorted_by(|a, b| a < b), "its snapshot is damaged: an allocation is there twice");
+    // A size is believed only if the index has the chunks for it.
+    let runs = snapshot.regions.iter().flat_map(|region| &region.spans).flat_map(|span| &span.chunks);
+    if let Some(last) = runs.filter_map(|(first, count)| (first + count).checked_sub(1)).max() {
+        recording.buffers().entry(last)?;
+    }
+    Ok(())
 }

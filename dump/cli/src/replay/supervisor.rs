@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, PipeReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
@@ -58,7 +58,7 @@ impl Supervisor<'_> {
             };
             let cause = match hung {
                 true => format!("it had not ended after {} seconds", self.timeout.as_secs()),
-                false => format!("the driver crashed ({})", worker.process.wait()?),
+                false => crash(worker.process.wait()?)?,
             };
             let Some(last) = last else { bail!("{cause} before any launch") };
             unanswered.map(|row| receive(Message::Row(row.because(cause).line()))).transpose()?;
@@ -87,6 +87,15 @@ impl Supervisor<'_> {
         });
         Ok(Worker { process, messages })
     }
+}
+
+/// Describes a worker's end. One that the user brought about is no fault of the driver.
+fn crash(status: ExitStatus) -> Result<String> {
+    #[cfg(unix)]
+    if let Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        bail!("the worker was interrupted ({status})");
+    }
+    Ok(format!("the driver crashed ({status})"))
 }
 
 impl Drop for Worker {

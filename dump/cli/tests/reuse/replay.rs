@@ -70,6 +70,14 @@ fn the_launches_after_a_crash_or_a_failure_still_run() {
 }
 
 #[test]
+fn an_interruption_is_not_blamed_on_the_driver() {
+    let desk = Desk::new();
+    assert!(!desk.record("-o a --driver good.so --buffers full", "die 15").status.success());
+    let outcome = desk.dump("replay a --driver good.so").exits(2).says("interrupted");
+    assert!(!outcome.stdout.contains("failed"));
+}
+
+#[test]
 fn a_launch_that_hangs_is_given_up() {
     let desk = Desk::new();
     desk.record("-o a --driver good.so --buffers full --sync-timeout 0.2", "rendezvous").exits(0);
