@@ -141,7 +141,9 @@ impl<'a> Scene<'a> {
         if let Some(gap) = self.launch.gaps.iter().chain(&self.before.gaps).next() {
             return skip(format!("its inputs are incomplete: {gap}"));
         }
-        let is_whole = |region: &Region| matches!(&region.spans[..], [span] if span.size == region.allocation.size);
+        let is_whole = |region: &Region| {
+            region.spans.iter().map(|span| span.size).eq([region.allocation.size])
+        };
         let mut pointers = self.arguments.iter().flat_map(|argument| &argument.pointers);
         let is_kept = |p: &Pointer| {
             self.before
@@ -225,9 +227,13 @@ impl<'a> Scene<'a> {
 fn check(recording: &Recording, snapshot: &Snapshot) -> Result<()> {
     let mut ids: Vec<_> = snapshot.regions.iter().map(|region| region.allocation.id).collect();
     ids.sort_unstable();
-    ensure!(ids.is_sorted_by(|a, b| a < b), "its snapshot is damaged: an allocation is there twice");
+    ensure!(
+        ids.is_sorted_by(|a, b| a < b),
+        "its snapshot is damaged: an allocation is there twice"
+    );
     // A size is believed only if the index has the chunks for it.
-    let runs = snapshot.regions.iter().flat_map(|region| &region.spans).flat_map(|span| &span.chunks);
+    let runs =
+        snapshot.regions.iter().flat_map(|region| &region.spans).flat_map(|span| &span.chunks);
     if let Some(last) = runs.filter_map(|(first, count)| (first + count).checked_sub(1)).max() {
         recording.buffers().entry(last)?;
     }

@@ -87,7 +87,8 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     }
     let Coverage { judged, guessed, unknown, in_graphs } = coverage;
     console.note(format_args!(
-        "{} judged, {guessed} of them on a guessed type; {unknown} of unknown type not judged; {} ran inside graphs, out of sight",
+        "{} judged, {guessed} of them on a guessed type; {unknown} of unknown type not judged; \
+         {} ran inside graphs, out of sight",
         text::count(judged, "changed buffer"),
         text::count(in_graphs, "launch"),
     ));

@@ -84,7 +84,10 @@ impl Element {
 
     /// Whether its type shows that it holds no address. An integer of 8 bytes might.
     pub fn is_free_of_addresses(&self) -> bool {
-        let is_plain = |leaf: &Leaf| matches!(leaf.kind, Kind::Number(scalar) if scalar.is_float() || scalar.size() < 8);
+        let is_plain = |leaf: &Leaf| match leaf.kind {
+            Kind::Number(scalar) => scalar.is_float() || scalar.size() < 8,
+            _ => false,
+        };
         self.leaves.iter().all(is_plain)
     }
 

@@ -60,7 +60,8 @@ pub(super) fn compare(
                 Row::new(a.launch, finding).in_buffer(&likeliest(&inside).unwrap_or(named).route)
             };
             if before[0][chunk] != before[1][chunk] {
-                let reason = "its hash differed before the launch, perhaps only through stale bytes or addresses";
+                let reason = "its hash differed before the launch, perhaps only through \
+                              stale bytes or addresses";
                 found.input.get_or_insert_with(|| row(Finding::Inconclusive).because(reason));
             } else if tolerance != Tolerance::default() {
                 found.doubt.get_or_insert(

@@ -87,7 +87,8 @@ impl Exporter {
         let calls: String =
             self.launches.iter().map(|index| format!("    launch_{index}();\n")).collect();
         let main = format!(
-            "\nint main(int count, char **words) {{\n    open_driver(count, words);\n{calls}    return verdict();\n}}\n"
+            "\nint main(int count, char **words) {{\n    open_driver(count, words);\n\
+             {calls}    return verdict();\n}}\n"
         );
         self.folder.write("reproducer.c", [SUPPORT, &self.functions, &main].concat().as_bytes())?;
         self.folder.write("Makefile", MAKEFILE.as_bytes())

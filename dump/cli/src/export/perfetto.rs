@@ -57,9 +57,10 @@ pub fn write(
                 head.nanoseconds.saturating_add(start(recording) - earliest) as f64 / 1e3;
             // A recording knows when the call was made, and not how long the kernel ran.
             let args = details(&launch, description.as_deref());
-            emit(
-                json!({"ph": "i", "s": "t", "cat": "launch", "name": name, "ts": microseconds, "pid": pid, "tid": tid, "args": args}),
-            )?;
+            emit(json!({
+                "ph": "i", "s": "t", "cat": "launch", "name": name, "ts": microseconds,
+                "pid": pid, "tid": tid, "args": args,
+            }))?;
             count += 1;
         }
     }

@@ -95,15 +95,16 @@ impl Engine<'_> {
     fn image(&self, scene: &Scene<'_>) -> Result<Vec<u8>> {
         let image = self.module.clone().map_or_else(|| scene.image(), Ok)?;
         let name = scene.name()?;
-        let signature =
-            match Image::new(&image).and_then(|image| image.signature(name, self.device.gpu)) {
-                Ok(signature) => signature,
-                Err(error) if self.module.is_some() => {
-                    return skip(format!("--module does not have its kernel for this GPU: {error}"));
-                }
-                // The driver may read code that we cannot, and it gave the recorded layout.
-                Err(_) => return Ok(image),
-            };
+        let signature = match Image::new(&image)
+            .and_then(|image| image.signature(name, self.device.gpu))
+        {
+            Ok(signature) => signature,
+            Err(error) if self.module.is_some() => {
+                return skip(format!("--module does not have its kernel for this GPU: {error}"));
+            }
+            // The driver may read code that we cannot, and it gave the recorded layout.
+            Err(_) => return Ok(image),
+        };
         let sizes: Vec<_> = signature.layout().map(|param| param.1 as usize).collect();
         let given: Vec<_> = scene
             .arguments

@@ -92,7 +92,9 @@ impl Supervisor<'_> {
 /// Describes a worker's end. One that the user brought about is no fault of the driver.
 fn crash(status: ExitStatus) -> Result<String> {
     #[cfg(unix)]
-    if let Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP) = std::os::unix::process::ExitStatusExt::signal(&status) {
+    if let Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP) =
+        std::os::unix::process::ExitStatusExt::signal(&status)
+    {
         bail!("the worker was interrupted ({status})");
     }
     Ok(format!("the driver crashed ({status})"))
