@@ -208,3 +208,19 @@ impl Serialize for Typed<'_> {
         }
     }
 }
+
+#[test]
+fn every_number_survives_json() {
+    let values = [
+        Value::F32(0.1),
+        Value::F32(f32::NAN),
+        Value::F64(f64::NEG_INFINITY),
+        Value::Signed(-(1 << 53)),
+        Value::Unsigned((1 << 53) + 1),
+        Value::Signed(i128::MIN),
+    ];
+    assert_eq!(
+        serde_json::to_string(&values.map(Exact)).unwrap(),
+        r#"[0.1,"NaN","-inf",-9007199254740992,"9007199254740993","-170141183460469231731687303715884105728"]"#
+    );
+}

@@ -146,6 +146,11 @@ impl Session {
             .bad_variables
             .iter()
             .for_each(|variable| session.warn(format!("ignoring {variable}")));
+        if settings.side_by_side.is_some() && !settings.has_worker {
+            session.warn(
+                "no second driver runs side by side unless it is given to `run` or `setup`".into(),
+            );
+        }
         session
     }
 

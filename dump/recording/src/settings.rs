@@ -13,6 +13,9 @@ use crate::LaunchSet;
 /// Where a recording goes if no folder is named.
 pub const DEFAULT_FOLDER: &str = "fatbin-dump.out";
 
+/// Set by `run` and `setup` when they have arranged the worker for `--side-by-side`.
+pub const HAS_WORKER_VARIABLE: &str = "FATBIN_DUMP_HAS_WORKER";
+
 /// What is kept of the memory before and after each launch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,7 +58,7 @@ pub struct Settings {
     /// The major version to report, and the minor one if that changes too.
     pub capability: Option<(i32, Option<i32>)>,
     pub side_by_side: Option<PathBuf>,
-    pub runtime_hooks: bool,
+    pub has_worker: bool,
 }
 
 /// A variable whose value cannot be used.
@@ -88,6 +91,7 @@ impl Settings {
         let tables = read.get("FATBIN_DUMP_TABLES", tables).unwrap_or(Tables::Loaders);
         let log =
             read.get("FATBIN_DUMP_LOG", switch).or_else(|| read.get("ZLUDA_LOG_ENABLE", switch));
+        let side_by_side = path(["FATBIN_DUMP_SIDE_BY_SIDE", "ZLUDA_SIDE_BY_SIDE_LIB"]);
         let settings = Self {
             folder: path(["FATBIN_DUMP_DIR", "ZLUDA_DUMP_DIR"]).unwrap_or(DEFAULT_FOLDER.into()),
             driver: path(["FATBIN_DUMP_DRIVER", "ZLUDA_CUDA_LIB"]),
@@ -97,11 +101,9 @@ impl Settings {
             launches: read
                 .get("FATBIN_DUMP_LAUNCHES", parsed)
                 .unwrap_or_else(|| zluda_range(&mut read)),
-            buffers: read.get("FATBIN_DUMP_BUFFERS", buffers).unwrap_or(if is_zluda {
-                Buffers::Full
-            } else {
-                Buffers::None
-            }),
+            buffers: read.get("FATBIN_DUMP_BUFFERS", buffers).unwrap_or(
+                if is_zluda || side_by_side.is_some() { Buffers::Full } else { Buffers::None },
+            ),
             max_buffer: read.get("FATBIN_DUMP_MAX_BUFFER", size).unwrap_or(1 << 30),
             follow: read.get("FATBIN_DUMP_FOLLOW", parsed).unwrap_or(1),
             sync_timeout: read
@@ -116,8 +118,8 @@ impl Settings {
                     None,
                 ))
             }),
-            side_by_side: path(["FATBIN_DUMP_SIDE_BY_SIDE", "ZLUDA_SIDE_BY_SIDE_LIB"]),
-            runtime_hooks: read.get("FATBIN_DUMP_RUNTIME_HOOKS", switch).unwrap_or(false),
+            side_by_side,
+            has_worker: lookup(HAS_WORKER_VARIABLE).is_some(),
         };
         (settings, read.errors)
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
-use fatbin_recording::settings::{Buffers, Settings};
+use fatbin_recording::settings::{Buffers, HAS_WORKER_VARIABLE, Settings};
 
 use super::Change;
 
@@ -49,16 +49,12 @@ pub struct Options {
     /// Also run each recorded launch on this second driver, and report mismatches
     #[arg(long, value_name = "PATH")]
     side_by_side: Option<OsString>,
-    /// On Windows, also hook the CUDA runtime's allocation calls
-    #[arg(long, hide = cfg!(not(windows)))]
-    runtime_hooks: bool,
 }
 
 impl Options {
     /// Checks the options, and gives the settings that the program will have and the variables
     /// that bring them about. `folder` stands in for `-o`.
     pub fn resolve(&self, folder: Option<&PathBuf>) -> Result<(Settings, Vec<Change>)> {
-        let switch = |is_on: bool| is_on.then(|| "1".into());
         let given = [
             ("FATBIN_DUMP_DIR", self.output.as_ref().or(folder).map(OsString::from)),
             ("FATBIN_DUMP_DRIVER", self.driver.clone()),
@@ -69,11 +65,10 @@ impl Options {
             ("FATBIN_DUMP_FOLLOW", self.follow.clone()),
             ("FATBIN_DUMP_SYNC_TIMEOUT", self.sync_timeout.clone()),
             ("FATBIN_DUMP_MAX_SIZE", self.max_size.clone()),
-            ("FATBIN_DUMP_LOG", switch(self.log)),
+            ("FATBIN_DUMP_LOG", self.log.then(|| "1".into())),
             ("FATBIN_DUMP_TABLES", self.tables.clone()),
             ("FATBIN_DUMP_COMPUTE_CAPABILITY", self.compute_capability.clone()),
             ("FATBIN_DUMP_SIDE_BY_SIDE", self.side_by_side.clone()),
-            ("FATBIN_DUMP_RUNTIME_HOOKS", switch(self.runtime_hooks)),
         ];
         let mut variables: std::collections::BTreeMap<_, _> =
             given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
@@ -85,14 +80,12 @@ impl Options {
                 bad.name.trim_start_matches("FATBIN_DUMP_").to_lowercase().replace('_', "-");
             bail!("--{option} {}: {}", bad.value, bad.cause);
         }
-        if self.runtime_hooks && !cfg!(windows) {
-            bail!(
-                "--runtime-hooks is only for Windows; elsewhere the driver's calls show every allocation"
-            );
-        }
+
         if settings.side_by_side.is_some() && settings.buffers != Buffers::Full {
             bail!("--side-by-side starts from the recorded inputs, so it needs --buffers full");
         }
+
+        variables.extend(settings.side_by_side.as_ref().map(|_| (HAS_WORKER_VARIABLE, "1".into())));
 
         // The program may change its working folder.
         settings.folder = std::path::absolute(&settings.folder)?;

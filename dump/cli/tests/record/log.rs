@@ -67,3 +67,12 @@ fn what_the_driver_lacks_or_hides_gets_a_notice() {
         (1, 1)
     );
 }
+
+#[test]
+fn a_table_that_cannot_be_hooked_costs_only_the_image() {
+    let recorded = record_with("", "runtime 11080", &[("TEST_DRIVER_QUIRKS", "sealed-table")]);
+    assert_eq!(
+        (recorded.said("cannot be hooked"), &recorded.rows()[0]["args"][1]["value"]),
+        (1, &2.5.into())
+    );
+}

@@ -10,7 +10,8 @@ const MISMATCH: &str = "launch 2 saxpy: outputs differ: argument 3, element 5 (f
 fn a_mismatch_is_logged_and_a_crash_does_not_reach_the_program() {
     let desk = Desk::new();
     let plain = desk.record("-o plain --driver good.so", "pipeline").success();
-    let options = "TEST_DRIVER_QUIRKS=crash-in-gather -o a --driver good.so --buffers full --side-by-side wrong.so";
+    let options =
+        "TEST_DRIVER_QUIRKS=crash-in-gather -o a --driver good.so --side-by-side wrong.so";
     let outcome = desk
         .record(options, "pipeline")
         .says("the second device is Wrong GPU 0")
