@@ -28,9 +28,6 @@ pub const DEVICE_CAPABILITY_MAJOR: i32 = 75;
 pub const DEVICE_CAPABILITY_MINOR: i32 = 76;
 pub const DEVICE_MAX_SHARED_PER_BLOCK: i32 = 97;
 
-pub const LAUNCH_COOPERATIVE: u32 = 2;
-pub const LAUNCH_CLUSTER: u32 = 4;
-
 /// `CUlaunchAttribute`.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]

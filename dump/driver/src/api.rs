@@ -50,7 +50,6 @@ api! {
     cuCtxPushCurrent_v2(context: Handle);
     cuCtxPopCurrent_v2(context: *mut Handle);
     cuCtxGetDevice(device: *mut i32);
-    cuCtxGetApiVersion(context: Handle, version: *mut u32);
     cuCtxSetLimit(limit: i32, value: usize);
     cuCtxSynchronize();
     cuThreadExchangeStreamCaptureMode(mode: *mut i32);

@@ -1,4 +1,4 @@
-//! Records a launch. This is the hot path: one lock, one look-up and one append.
+//! Records a launch. This is the hot path: once a kernel is resolved, one lock and one append.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;

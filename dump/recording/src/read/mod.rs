@@ -147,7 +147,7 @@ impl Recording {
         {
             return Err(error(&self.folder, format!("`{name:.80}` is not the name of a module")));
         }
-        let path = self.folder.join(format::MODULES_FOLDER).join(name);
+        let path = crate::write::module_path(&self.folder, name);
         let mut bytes = Vec::new();
         open(&path)?.read_to_end(&mut bytes).map_err(|cause: io::Error| error(&path, cause))?;
         if !blake3::hash(&bytes).to_hex().starts_with(hash) {
