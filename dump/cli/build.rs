@@ -8,8 +8,12 @@ use std::process::Command;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (target, profile) = (var("TARGET")?, var("PROFILE")?);
-    // OUT_DIR is PROFILE/build/PACKAGE/out. One folder for each profile serves builds, tests and lints.
+    // OUT_DIR is PROFILE/build/PACKAGE/out. One folder for each profile serves builds and tests.
     let out = PathBuf::from(var("OUT_DIR")?);
+    if cfg!(clippy) {
+        // Nothing is run, and there may be no linker for the target.
+        return Ok(std::fs::write(out.join("interposer"), "")?);
+    }
     let mut folder = out.ancestors().nth(3).unwrap_or(&out).join("interposer");
 
     let mut cargo = Command::new(var_os("CARGO").ok_or("CARGO is not set")?);
@@ -21,8 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         cargo.args(["--target", &target]);
         folder.push(&target);
     }
-    // Under clippy, this would lint the interposer where it should be compiled.
-    if !cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").status()?.success() {
+    if !cargo.status()?.success() {
         return Err("the interposer failed to build".into());
     }
 
@@ -35,6 +38,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::copy(&library, out.join("interposer"))?;
     for source in [
         "../interposer",
+        "../detours",
         "../driver",
         "../recording",
         "../../dark_api",

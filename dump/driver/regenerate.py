@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Rewrites entry_points.txt and results.txt for a new CUDA release.
 
-    regenerate.py INCLUDE_FOLDER LIBCUDA [OUTPUT_FOLDER]
+    regenerate.py INCLUDE_FOLDER LIBCUDA CUDA_LIB [OUTPUT_FOLDER]
 
-The names come from the driver's exports, and the parameters from the toolkit's headers.
-It needs `c++` and `nm`.
+The names come from the Linux driver's exports and from `cuda.lib` of the Windows toolkit, and the
+parameters from the Linux toolkit's headers. It needs `c++` and `nm`.
 """
 
 import re
@@ -51,9 +51,10 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def exports(driver: Path) -> list[str]:
+def exports(driver: str, library: str) -> list[str]:
     symbols = output("nm", "--dynamic", "--defined-only", driver)
-    return sorted(re.findall(r" T (cu[A-Z]\w*)$", symbols, re.MULTILINE))
+    symbols += output("nm", "--defined-only", library)
+    return sorted(set(re.findall(r" T (cu[A-Z]\w*)$", symbols, re.MULTILINE)))
 
 
 def preprocess(include: Path, work: Path) -> str:
@@ -81,12 +82,12 @@ def describe(name: str, parameters: str | None) -> str:
     return code + 'puts("");'
 
 
-def main(include: str, driver: str, folder: str = str(Path(__file__).parent)) -> None:
+def main(include: str, driver: str, library: str, folder: str = str(Path(__file__).parent)) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
         text = preprocess(Path(include), work)
         declared = dict(re.findall(r"CUresult\s+(cu\w+)\s*\(([^()]*)\)\s*;", text))
-        lines = [describe(name, declared.get(name)) for name in exports(Path(driver))]
+        lines = [describe(name, declared.get(name)) for name in exports(driver, library)]
         program = "\n".join(['#include "all.cpp"', CLASSIFIER, "int main() {", *lines, "}"])
         (work / "main.cpp").write_text(program)
         flags = ["-std=c++17", "-w", "-D__CUDA_API_VERSION_INTERNAL", f"-I{include}", f"-I{work}"]
@@ -97,6 +98,6 @@ def main(include: str, driver: str, folder: str = str(Path(__file__).parent)) ->
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
+    if len(sys.argv) not in (4, 5):
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -9,12 +9,16 @@ const TABLE: &str = "../driver/entry_points.txt";
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed={TABLE}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    let is_linux = env::var("CARGO_CFG_TARGET_OS")? == "linux";
+    let foreign = if is_linux { ["D3D", "WGL"] } else { ["EGL", "VDPAU"] };
     let mut list = String::new();
     for (index, line) in fs::read_to_string(TABLE)?.lines().enumerate() {
-        writeln!(list, "    {index} {}", line.split(' ').next().unwrap_or_default())?;
+        let name = line.split(' ').next().unwrap_or_default();
+        let is_exported = !foreign.iter().any(|graphics| name.contains(graphics));
+        writeln!(list, "    {index} {name} {is_exported}")?;
     }
     fs::write(out.join("exports.rs"), format!("exports! {{\n{list}}}\n"))?;
-    if env::var("CARGO_CFG_TARGET_OS")? == "linux" { link_for_linux(&out) } else { Ok(()) }
+    if is_linux { link_for_linux(&out) } else { Ok(()) }
 }
 
 fn link_for_linux(out: &Path) -> Result<(), Box<dyn std::error::Error>> {

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use fatbin_console::Console;
 
-use commands::{buffer, diff, nan, run, setup, show, side_by_side};
+use commands::{buffer, diff, nan, run, setup, show};
 
 /// Records the kernel launches of an unmodified CUDA program, with their arguments and buffers.
 #[derive(Parser)]
@@ -58,7 +58,7 @@ enum Command {
     Export(commands::export::Args),
     #[cfg(unix)]
     #[command(hide = true)]
-    SideBySide(side_by_side::Args),
+    SideBySide(commands::side_by_side::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -92,7 +92,7 @@ fn main() -> ExitCode {
         Command::Nan(args) => nan::run(&args, console),
         Command::Export(args) => commands::export::run(&args, console),
         #[cfg(unix)]
-        Command::SideBySide(args) => side_by_side::run(&args),
+        Command::SideBySide(args) => commands::side_by_side::run(&args),
         Command::Completions { shell } => fatbin_console::print_completions::<Cli>(console, shell),
     })
 }

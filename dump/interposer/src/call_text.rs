@@ -27,7 +27,7 @@ impl Arguments {
         // SAFETY: The table says which argument comes next.
         let next = |(_, kind): &(&str, Kind)| unsafe {
             match *kind {
-                Kind::Value(Plain::Float) => vec![cursor.float().to_bits() as usize],
+                Kind::Value(Plain::Float) => vec![cursor.float()],
                 Kind::Struct(size) => cursor.structure(size),
                 _ => vec![cursor.integer()],
             }

@@ -10,7 +10,7 @@ use fatbin_recording::settings::{BadVariable, Settings};
 
 use crate::arch::{self, Frame, THUNK_COUNT, UNKNOWN_STACK_WORDS};
 use crate::session::{Session, guard};
-use crate::{call_text, exports, log, tables, wrappers};
+use crate::{call_text, exports, log, platform, tables, wrappers};
 
 /// What does not change for the life of a process, or of its forks.
 pub struct Driver {
@@ -31,6 +31,8 @@ pub enum Site {
         target: usize,
     },
     Table(tables::Slot),
+    #[cfg(windows)]
+    Runtime(platform::RuntimeHook),
 }
 
 static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
@@ -121,6 +123,9 @@ fn load() -> Option<&'static Driver> {
         log::to_stderr(&cause);
     }
     let driver = DRIVER.get()?.as_ref()?;
+    if is_first && driver.settings.runtime_hooks {
+        platform::hook_runtime(Session::get());
+    }
     if !driver.settings.log {
         let present = (0..exports::COUNT).filter(|&index| driver.real[index] != 0);
         present.for_each(|index| exports::set_target(index, driver.target(index)));
@@ -129,23 +134,24 @@ fn load() -> Option<&'static Driver> {
 }
 
 /// Takes each call that is not a plain jump: the first, all that are logged, those to functions
-/// that the driver lacks, and those of hooked table slots.
+/// that the driver lacks, and those of hooks.
 ///
 /// # Safety
 ///
 /// `frame` must be what `enter` saved.
 pub unsafe extern "C" fn handle(frame: &mut Frame) {
-    let Some((driver, session)) = guard(|| Some((load()?, Session::get()))).flatten() else {
-        // The runtime gives the same where no driver is installed.
-        frame.results[0] = Code::INSUFFICIENT_DRIVER.0 as usize;
-        return;
-    };
+    let session = guard(|| load().map(|_| Session::get())).flatten();
+    let site = frame.site.checked_sub(exports::COUNT).and_then(|number| SITES[number].get());
     // SAFETY: The frame holds the arguments for the function that the site stands for.
     unsafe {
-        match frame.site.checked_sub(exports::COUNT).and_then(|number| SITES[number].get()) {
-            None => call_export(driver, session, frame),
-            Some(Site::Table(slot)) => slot.call(session, frame),
-            Some(Site::Newer { name, target }) => session.log.call(|| {
+        match (site, session) {
+            #[cfg(windows)]
+            (Some(Site::Runtime(hook)), _) => hook.call(session, frame),
+            // The runtime gives the same where no driver is installed.
+            (_, None) => frame.results[0] = Code::INSUFFICIENT_DRIVER.0 as usize,
+            (None, Some(session)) => call_export(driver(), session, frame),
+            (Some(Site::Table(slot)), Some(session)) => slot.call(session, frame),
+            (Some(Site::Newer { name, target }), Some(session)) => session.log.call(|| {
                 arch::invoke(frame, *target, UNKNOWN_STACK_WORDS);
                 Some(format!("{name}(...) -> {}", Code(frame.results[0] as i32)))
             }),

@@ -11,7 +11,7 @@ pub fn set_target(index: usize, target: usize) {
 }
 
 macro_rules! exports {
-    ($($index:literal $name:ident)*) => {
+    ($($index:literal $name:ident $is_exported:tt)*) => {
         pub const COUNT: usize = [$($index),*].len();
 
         /// Each entry point's position in the table.
@@ -24,7 +24,8 @@ macro_rules! exports {
 
         $(
             #[unsafe(naked)]
-            #[unsafe(no_mangle)]
+            #[cfg_attr($is_exported, unsafe(no_mangle))]
+            #[allow(non_snake_case)]
             unsafe extern "C" fn $name() {
                 jump_through_slot!(SLOTS, $index)
             }

@@ -1,4 +1,4 @@
-//! The stand-in `libcuda.so.1` that records a program's launches.
+//! The stand-in `libcuda.so.1` or `nvcuda.dll` that records a program's launches.
 //!
 //! Each export jumps through a slot (`exports`). The first call fills the slots (`dispatch`):
 //! with the driver's own function, or with one of the `wrappers`, which tell the `session`.

@@ -9,7 +9,7 @@ use fatbin_recording::format::LOG_FILE;
 use fatbin_recording::write::write_within_limit;
 
 use crate::platform;
-use crate::session::lock;
+use crate::session::{guard, lock};
 
 thread_local! {
     /// The notices of the logged call that this thread is in. A thread-local with a destructor
@@ -63,7 +63,7 @@ impl Log {
             line.into_iter().chain(notices.iter().map(|notice| format!("{indent}{notice}")));
         let text: String = lines.map(|line| line + "\n").collect();
         if !text.is_empty() {
-            self.write(&text);
+            guard(|| self.write(&text));
         }
     }
 

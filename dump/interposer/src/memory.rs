@@ -24,6 +24,15 @@ impl Session {
         let context = self.api.current_context();
         self.state().allocate(address, size, context, kind);
     }
+
+    /// For a call above the driver, whose own calls have most likely been seen.
+    #[cfg(windows)]
+    pub fn allocated_unless_known(&self, address: u64, size: u64, kind: MemoryKind) {
+        let holder = self.state().allocations.live.find(address);
+        if holder.is_none_or(|holder| holder.end() - address < size) {
+            self.allocated(address, size, kind);
+        }
+    }
 }
 
 impl State {

@@ -1,9 +1,9 @@
 //! What the interposer knows of one process. A forked child starts anew, with its own recording.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError, TryLockError};
 use std::time::{Instant, SystemTime};
 
 use fatbin_driver::abi::Handle;
@@ -66,7 +66,16 @@ pub struct State {
 }
 
 /// A panic has been reported by then, and what it left behind is still safe to use.
+#[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    match mutex.try_lock() {
+        Ok(held) => return held,
+        // Nobody is left to release it. This goes quietly to the nearest `guard`.
+        Err(TryLockError::WouldBlock) if platform::are_other_threads_gone() => {
+            resume_unwind(Box::new(()))
+        }
+        Err(_) => {}
+    }
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

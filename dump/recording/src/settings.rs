@@ -55,6 +55,7 @@ pub struct Settings {
     pub max_size: u64,
     pub log: bool,
     pub tables: Tables,
+    pub runtime_hooks: bool,
     /// The major version to report, and the minor one if that changes too.
     pub capability: Option<(i32, Option<i32>)>,
     pub side_by_side: Option<PathBuf>,
@@ -112,6 +113,7 @@ impl Settings {
             max_size: read.get("FATBIN_DUMP_MAX_SIZE", size).unwrap_or(10 << 30),
             log: log.unwrap_or(is_zluda),
             tables,
+            runtime_hooks: read.get("FATBIN_DUMP_RUNTIME_HOOKS", switch).unwrap_or(false),
             capability: read.get("FATBIN_DUMP_COMPUTE_CAPABILITY", capability).or_else(|| {
                 Some((
                     read.get("ZLUDA_OVERRIDE_COMPUTE_CAPABILITY_MAJOR", parsed::<u8>)?.into(),

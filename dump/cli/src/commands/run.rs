@@ -10,7 +10,7 @@ use fatbin_recording::format::Counter;
 use fatbin_recording::read::Recording;
 
 use super::side_by_side::Watch;
-use crate::launcher::{self, Child, Options};
+use crate::launcher::{self, Child, Interposer, Options};
 
 /// The statuses of `env`.
 pub const OWN_FAILURE: u8 = 125;
@@ -31,11 +31,11 @@ pub fn run(args: &Args) -> ExitCode {
         say(format_args!("error: {message}"));
         ExitCode::from(status)
     };
-    let prepared = args.options.resolve(None).and_then(|(settings, mut changes)| {
-        changes.extend(launcher::install(&settings.folder, &settings)?);
-        Ok((Recording::find(&settings.folder)?, settings, changes))
+    let prepared = args.options.resolve(None).and_then(|(settings, variables)| {
+        let interposer = Interposer::install(&settings.folder, &settings)?;
+        Ok((Recording::find(&settings.folder)?, settings, variables, interposer))
     });
-    let (earlier, settings, changes) = match prepared {
+    let (earlier, settings, variables, interposer) = match prepared {
         Ok(prepared) => prepared,
         Err(error) => return fail(OWN_FAILURE, format!("{error:#}")),
     };
@@ -45,11 +45,11 @@ pub fn run(args: &Args) -> ExitCode {
         all
     };
     let watch = Watch::new(&settings);
-    let wait = |child: Child| match &watch {
+    let wait = |mut child: Child| match &watch {
         Some(watch) => watch.during(|| child.wait()),
         None => child.wait(),
     };
-    let status = match Child::spawn(&args.command, &changes).and_then(wait) {
+    let status = match interposer.spawn(&args.command, &variables).and_then(wait) {
         Ok(status) => status,
         Err(error) => {
             let status = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use fatbin_console::Console;
 
-use super::side_by_side::Watch;
-use crate::launcher::{self, Options};
+use crate::launcher::Options;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,12 +15,22 @@ pub struct Args {
     options: Options,
 }
 
+#[cfg(unix)]
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let (settings, mut changes) = args.options.resolve(Some(&args.dir))?;
-    changes.extend(launcher::install(&args.dir, &settings)?);
+    let (settings, variables) = args.options.resolve(Some(&args.dir))?;
+    let interposer = crate::launcher::Interposer::install(&args.dir, &settings)?;
     // The watcher comes first, so that it does not run under the interposer.
-    if let Some(watch) = Watch::new(&settings) {
+    if let Some(watch) = super::side_by_side::Watch::new(&settings) {
         console.write(&watch.shell_line()?)?;
     }
-    Ok(changes.iter().try_for_each(|change| console.write(&launcher::shell_line(change)))?)
+    Ok(console.write(&interposer.shell_lines(&variables))?)
+}
+
+#[cfg(windows)]
+pub fn run(args: &Args, _: &Console) -> Result<()> {
+    anyhow::bail!(
+        "on Windows no variable can load the interposer; `fatbin-dump run -o {} -- powershell` gives \
+         a shell whose programs are all recorded",
+        args.dir.display()
+    )
 }

@@ -5,11 +5,10 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{PipeReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
 use fatbin_console::text;
 use fatbin_recording::format::Counter;
 use fatbin_recording::read::Recording;
@@ -42,7 +41,7 @@ pub struct Args {
 }
 
 #[cfg(unix)]
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args) -> anyhow::Result<()> {
     args.watch.during(|| {
         // SAFETY: Signal 0 is not sent; it only asks whether the process exists.
         while unsafe { libc::kill(args.shell, 0) } == 0 {
@@ -64,24 +63,12 @@ impl Watch {
     }
 
     /// The line of shell that keeps this watch for as long as that shell lives.
-    pub fn shell_line(&self) -> Result<Vec<u8>> {
-        let quote = |path: &Path| {
-            let parts: Vec<_> =
-                path.as_os_str().as_encoded_bytes().split(|&byte| byte == b'\'').collect();
-            [b"'", &parts.join(&b"'\\''"[..])[..], b"' "].concat()
-        };
-        let (program, rest) =
-            (quote(&std::env::current_exe()?), format!("{} $$ >/dev/null &)\n", self.since));
+    #[cfg(unix)]
+    pub fn shell_line(&self) -> anyhow::Result<Vec<u8>> {
+        let words = [&std::env::current_exe()?, &"side-by-side".into(), &self.folder, &self.driver];
+        let command = words.map(crate::launcher::shell_word).join(&b' ');
         // In a subshell, it is not among the jobs that the script's own `wait` waits for.
-        Ok([
-            b"(",
-            &program[..],
-            b"side-by-side ",
-            &quote(&self.folder),
-            &quote(&self.driver),
-            rest.as_bytes(),
-        ]
-        .concat())
+        Ok([b"(", &command[..], format!(" {} $$ >/dev/null &)\n", self.since).as_bytes()].concat())
     }
 
     /// Replays what is recorded while `wait` runs, and returns once all of that is judged.

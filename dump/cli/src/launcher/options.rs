@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use fatbin_recording::settings::{Buffers, HAS_WORKER_VARIABLE, Settings};
 
-use super::Change;
+use super::Variables;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,6 +43,9 @@ pub struct Options {
     /// Export-table hooks: off, loaders, or log for every slot [default: loaders]
     #[arg(long, value_name = "WHICH")]
     tables: Option<OsString>,
+    /// On Windows, also hook the allocation calls of the CUDA runtime's DLL
+    #[arg(long)]
+    runtime_hooks: bool,
     /// Report this compute capability to the program
     #[arg(long, value_name = "A")]
     compute_capability: Option<OsString>,
@@ -54,7 +57,7 @@ pub struct Options {
 impl Options {
     /// Checks the options, and gives the settings that the program will have and the variables
     /// that bring them about. `folder` stands in for `-o`.
-    pub fn resolve(&self, folder: Option<&PathBuf>) -> Result<(Settings, Vec<Change>)> {
+    pub fn resolve(&self, folder: Option<&PathBuf>) -> Result<(Settings, Variables)> {
         let given = [
             ("FATBIN_DUMP_DIR", self.output.as_ref().or(folder).map(OsString::from)),
             ("FATBIN_DUMP_DRIVER", self.driver.clone()),
@@ -67,10 +70,11 @@ impl Options {
             ("FATBIN_DUMP_MAX_SIZE", self.max_size.clone()),
             ("FATBIN_DUMP_LOG", self.log.then(|| "1".into())),
             ("FATBIN_DUMP_TABLES", self.tables.clone()),
+            ("FATBIN_DUMP_RUNTIME_HOOKS", self.runtime_hooks.then(|| "1".into())),
             ("FATBIN_DUMP_COMPUTE_CAPABILITY", self.compute_capability.clone()),
             ("FATBIN_DUMP_SIDE_BY_SIDE", self.side_by_side.clone()),
         ];
-        let mut variables: std::collections::BTreeMap<_, _> =
+        let mut variables: Variables =
             given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let (mut settings, bad) =
             Settings::read(|name| variables.get(name).cloned().or_else(|| std::env::var_os(name)));
@@ -81,6 +85,9 @@ impl Options {
             bail!("--{option} {}: {}", bad.value, bad.cause);
         }
 
+        if self.runtime_hooks && !cfg!(windows) {
+            bail!("--runtime-hooks is for Windows; here the driver's calls show every allocation");
+        }
         if settings.side_by_side.is_some() && settings.buffers != Buffers::Full {
             bail!("--side-by-side starts from the recorded inputs, so it needs --buffers full");
         }
@@ -101,9 +108,6 @@ impl Options {
                 variables.insert(name, path.clone().into());
             }
         }
-        Ok((
-            settings,
-            variables.into_iter().map(|(name, value)| Change::Set(name, value)).collect(),
-        ))
+        Ok((settings, variables))
     }
 }

@@ -1,7 +1,7 @@
 //! On Linux the interposer gets in by search path and by preload together. Either alone misses
 //! some programs: those that open `libcuda.so`, or those with a driver in their `DT_RPATH`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use fatbin_driver::{entry_points, open_real_driver};
 use fatbin_recording::settings::Settings;
 
-use super::{Change, write_interposer};
+use super::{Variables, write_interposer};
 
 /// The interposer needs this library, and looks for it in `newer` and then in `self`.
 const NEXT: &str = "libfatbin-dump-next.so";
@@ -29,47 +29,85 @@ const FORWARDED: [i32; 8] = [
     libc::SIGWINCH,
 ];
 
-/// Writes the interposer under `root`, and gives the variables that enable it.
-pub fn install(root: &Path, settings: &Settings) -> Result<Vec<Change>> {
-    let root = std::path::absolute(root)?;
-    if root.as_os_str().as_bytes().iter().any(|byte| b":;$".contains(byte)) {
-        bail!("the loader cannot search {}, whose name holds `:`, `;` or `$`", root.display());
-    }
-    // This machine may have no driver, though the nodes of a job do.
-    let driver = match open_real_driver(settings.driver.as_deref()) {
-        Err(cause) if settings.driver.is_some() => bail!(cause),
-        outcome => outcome.ok().map(|(_, path)| path),
-    };
-    let newer = driver.filter(|path| has_newer_functions(path));
-    let folder = write_interposer(
-        &root,
-        newer.as_ref().map_or(b"", |path| path.as_os_str().as_bytes()),
-        "libcuda.so.1",
-    )?;
+/// The interposer, where a program can load it.
+pub struct Interposer {
+    /// The loader's variables, each with the item that goes at its front.
+    prefixes: [(&'static str, OsString); 2],
+}
 
-    let ours = |path: &str| PathBuf::from(path);
-    let mut links =
-        vec![(ours("libcuda.so.1"), ours("libcuda.so")), (ours("libcuda.so.1"), ours(PRELOADED))];
-    links.push((ours("../libcuda.so.1"), ours("self").join(NEXT)));
-    links.extend(newer.map(|driver| (driver, ours("newer").join(NEXT))));
-    for (target, link) in links {
-        let link = folder.join(link);
-        let made = std::fs::create_dir_all(link.parent().unwrap_or(&folder))
-            .and_then(|()| std::os::unix::fs::symlink(target, &link));
-        if made.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
-            made.with_context(|| format!("cannot create the link {}", link.display()))?;
+impl Interposer {
+    /// Writes it under `root`.
+    pub fn install(root: &Path, settings: &Settings) -> Result<Self> {
+        let root = std::path::absolute(root)?;
+        if root.as_os_str().as_bytes().iter().any(|byte| b":;$".contains(byte)) {
+            bail!("the loader cannot search {}, whose name holds `:`, `;` or `$`", root.display());
         }
+        // This machine may have no driver, though the nodes of a job do.
+        let driver = match open_real_driver(settings.driver.as_deref()) {
+            Err(cause) if settings.driver.is_some() => bail!(cause),
+            outcome => outcome.ok().map(|(_, path)| path),
+        };
+        let newer = driver.filter(|path| has_newer_functions(path));
+        let folder = write_interposer(
+            &root,
+            newer.as_ref().map_or(b"", |path| path.as_os_str().as_bytes()),
+            "libcuda.so.1",
+        )?;
+
+        let ours = |path: &str| PathBuf::from(path);
+        let mut links = vec![
+            (ours("libcuda.so.1"), ours("libcuda.so")),
+            (ours("libcuda.so.1"), ours(PRELOADED)),
+        ];
+        links.push((ours("../libcuda.so.1"), ours("self").join(NEXT)));
+        links.extend(newer.map(|driver| (driver, ours("newer").join(NEXT))));
+        for (target, link) in links {
+            let link = folder.join(link);
+            let made = std::fs::create_dir_all(link.parent().unwrap_or(&folder))
+                .and_then(|()| std::os::unix::fs::symlink(target, &link));
+            if made.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
+                made.with_context(|| format!("cannot create the link {}", link.display()))?;
+            }
+        }
+        if is_noexec(&folder) {
+            bail!(
+                "{} is mounted noexec, so the interposer cannot be loaded from it",
+                root.display()
+            );
+        }
+        // Spaces separate the items of LD_PRELOAD, so such a path is left to the search.
+        let has_space = folder.as_os_str().as_bytes().contains(&b' ');
+        let preload = if has_space { PRELOADED.into() } else { folder.join("libcuda.so.1") };
+        Ok(Self { prefixes: [("LD_LIBRARY_PATH", folder.into()), ("LD_PRELOAD", preload.into())] })
     }
-    if is_noexec(&folder) {
-        bail!("{} is mounted noexec, so the interposer cannot be loaded from it", root.display());
+
+    /// To be called before any thread is started, since threads inherit the blocked signals.
+    pub fn spawn(&self, words: &[OsString], variables: &Variables) -> io::Result<Child> {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).envs(variables);
+        for (name, item) in &self.prefixes {
+            let old = std::env::var_os(name).filter(|old| !old.is_empty());
+            command.env(name, old.map_or(item.clone(), |old| [&**item, &old].join(":".as_ref())));
+        }
+        Child::spawn(command)
     }
-    // Spaces separate the items of LD_PRELOAD, so such a path is left to the search.
-    let has_space = folder.as_os_str().as_bytes().contains(&b' ');
-    let preload = if has_space { PRELOADED.into() } else { folder.join("libcuda.so.1") };
-    Ok(vec![
-        Change::Prepend("LD_LIBRARY_PATH", folder.into()),
-        Change::Prepend("LD_PRELOAD", preload.into()),
-    ])
+
+    /// The lines of `sh` that do to its programs what `spawn` does.
+    pub fn shell_lines(&self, variables: &Variables) -> Vec<u8> {
+        let line = |name: &str, value: &OsString, rest: &str| {
+            [b"export ", name.as_bytes(), b"=", &shell_word(value), rest.as_bytes(), b"\n"].concat()
+        };
+        let set = variables.iter().map(|(name, value)| line(name, value, ""));
+        let prefix =
+            |(name, item): &(&str, _)| line(name, item, &format!("\"${{{name}:+:${name}}}\""));
+        set.chain(self.prefixes.iter().map(prefix)).flatten().collect()
+    }
+}
+
+/// Quotes text for `sh`.
+pub fn shell_word(text: impl AsRef<OsStr>) -> Vec<u8> {
+    let parts: Vec<_> = text.as_ref().as_bytes().split(|&byte| byte == b'\'').collect();
+    [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
 }
 
 /// Whether a driver exports functions that the interposer does not.
@@ -96,19 +134,6 @@ fn is_noexec(folder: &Path) -> bool {
     }
 }
 
-/// A line of `sh` that makes the change.
-pub fn shell_line(change: &Change) -> Vec<u8> {
-    let (Change::Set(name, value) | Change::Prepend(name, value)) = change;
-    let quoted =
-        value.as_bytes().split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..]);
-    let rest = if let Change::Prepend(..) = change {
-        format!("\"${{{name}:+:${name}}}\"")
-    } else {
-        String::new()
-    };
-    [b"export ", name.as_bytes(), b"='", &quoted, b"'", rest.as_bytes(), b"\n"].concat()
-}
-
 /// The running program. Signals sent to this process go on to it.
 pub struct Child {
     process: std::process::Child,
@@ -116,16 +141,7 @@ pub struct Child {
 }
 
 impl Child {
-    /// To be called before any thread is started, since threads inherit the blocked signals.
-    pub fn spawn(words: &[OsString], changes: &[Change]) -> io::Result<Self> {
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]);
-        for change in changes {
-            let (Change::Set(name, value) | Change::Prepend(name, value)) = change;
-            let old = std::env::var_os(name)
-                .filter(|old| !old.is_empty() && matches!(change, Change::Prepend(..)));
-            command.env(name, old.map_or(value.clone(), |old| [&**value, &old].join(":".as_ref())));
-        }
+    fn spawn(mut command: Command) -> io::Result<Self> {
         // SAFETY: The sets are initialised before use, and the child makes only calls that are
         // safe after a fork.
         unsafe {
@@ -149,7 +165,7 @@ impl Child {
         }
     }
 
-    pub fn wait(mut self) -> io::Result<ExitStatus> {
+    pub fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = loop {
             if let Some(status) = self.process.try_wait()? {
                 break status;

@@ -92,9 +92,14 @@ impl Supervisor<'_> {
 /// Describes a worker's end. One that the user brought about is no fault of the driver.
 fn crash(status: ExitStatus) -> Result<String> {
     #[cfg(unix)]
-    if let Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP) =
-        std::os::unix::process::ExitStatusExt::signal(&status)
-    {
+    let is_interrupted = matches!(
+        std::os::unix::process::ExitStatusExt::signal(&status),
+        Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP)
+    );
+    #[cfg(windows)]
+    let is_interrupted =
+        status.code() == Some(windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT);
+    if is_interrupted {
         bail!("the worker was interrupted ({status})");
     }
     Ok(format!("the driver crashed ({status})"))

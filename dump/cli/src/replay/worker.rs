@@ -20,7 +20,6 @@ const POLL: Duration = Duration::from_millis(20);
 
 /// Replays the launches from number `first` on, until they end or one spoils the context.
 pub fn run(options: &Options, first: u64, console: &Console) -> Result<()> {
-    #[cfg(target_os = "linux")]
     die_plainly();
     replay(options, first, console).or_else(|error| {
         Message::Error(format!("{error:#}")).send()?;
@@ -42,6 +41,14 @@ fn die_plainly() {
         libc::pthread_sigmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
     }
+}
+
+/// Lets a crash end this process at once, where it would wait behind a dialog.
+#[cfg(windows)]
+fn die_plainly() {
+    use windows_sys::Win32::System::Diagnostics::Debug::{SEM_NOGPFAULTERRORBOX, SetErrorMode};
+    // SAFETY: The call takes no pointers.
+    unsafe { SetErrorMode(SEM_NOGPFAULTERRORBOX) };
 }
 
 fn replay(options: &Options, first: u64, console: &Console) -> Result<()> {

@@ -89,6 +89,7 @@ fn the_table_of_entry_points_is_what_its_tool_writes() {
     run(Command::new(sources.join("regenerate.py")).args([
         &include,
         &real_driver(595),
+        &find(&software("cudart-13-win"), "cuda.lib"),
         folder.path(),
     ]))
     .success();

@@ -1,6 +1,7 @@
 //! The little that differs between operating systems.
 
-#[cfg(unix)]
-mod unix;
-#[cfg(unix)]
-pub use unix::*;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod this;
+
+pub use this::*;

@@ -7,6 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::session::Session;
+
 thread_local!(static THREAD_ID: Cell<u32> = const { Cell::new(0) });
 
 #[inline]
@@ -26,6 +28,15 @@ pub fn after_fork_in_child(handler: extern "C" fn()) {
         // SAFETY: The library is never unloaded, so the handlers stay.
         unsafe { libc::pthread_atfork(None, None, Some(handler)) };
     }
+}
+
+/// An exit leaves the other threads running to the end.
+pub fn are_other_threads_gone() -> bool {
+    false
+}
+
+pub fn hook_runtime(session: &Session) {
+    session.warn("ignoring FATBIN_DUMP_RUNTIME_HOOKS, which is for Windows".into());
 }
 
 pub fn host_name() -> String {

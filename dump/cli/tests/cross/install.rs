@@ -1,0 +1,90 @@
+//! The commands work where they are installed, and the published crates can be packaged.
+
+use std::path::Path;
+use std::process::Command;
+
+use fatbin_fixtures::{built, client, path, run, software, test_driver};
+
+const PUBLISHED: [&str; 5] =
+    ["fatbin-ptx", "dark_api", "fatbin", "fatbin-console", "fatbin-inspect"];
+
+/// Runs a program in a folder. Every build here shares its dependencies through one target folder.
+fn within(folder: &Path, program: impl AsRef<std::ffi::OsStr>, line: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(line.split(' ')).current_dir(folder);
+    command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("install"));
+    command
+}
+
+/// A new repository with the files of this one, committed or not.
+fn checkout() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$1" &&
+        cd "$1" && git init -q && git add -A && git -c user.name=test -c user.email= commit -q -m test"#;
+    run(within(&path(".."), "sh", "-c").args([script, "sh"]).arg(folder.path())).success();
+    folder
+}
+
+/// The checkout is gone by now.
+fn both_work(root: &Path) {
+    let command = |name: &str, line| within(root, root.join("bin").join(name), line);
+    run(command("fatbin-inspect", "kernels --kernel saxpy").arg(built("layouts.fatbin")))
+        .exits(0)
+        .prints("saxpy(int @0, float @4, float const* @8, float* @16)");
+    let mut record = command("fatbin-dump", "run --");
+    run(record.args(client("basic")).env("LD_LIBRARY_PATH", test_driver().parent().unwrap()))
+        .success();
+    run(&mut command("fatbin-dump", "show fatbin-dump.out"))
+        .exits(0)
+        .prints("saxpy<<<2, 64>>>(8, 0.5, ");
+}
+
+#[test]
+#[ignore = "cross-platform tier: run `cargo cross`"]
+fn from_a_path() {
+    let (source, root) = (checkout(), tempfile::tempdir().unwrap());
+    for package in ["fatbin/inspect", "dump/cli"] {
+        let line = format!("install --debug --locked --path {package} --root");
+        run(within(source.path(), env!("CARGO"), &line).arg(root.path())).success();
+    }
+    drop(source);
+    both_work(root.path());
+}
+
+#[test]
+#[ignore = "cross-platform tier: run `cargo cross`"]
+fn from_a_git_url() {
+    let (source, root) = (checkout(), tempfile::tempdir().unwrap());
+    let url = format!("file://{}", source.path().display());
+    let line = format!("install --debug --locked --root . --git {url} fatbin-inspect fatbin-dump");
+    run(&mut within(root.path(), env!("CARGO"), &line)).success();
+    drop(source);
+    both_work(root.path());
+}
+
+#[test]
+#[ignore = "cross-platform tier: run `cargo cross`"]
+fn from_the_wheel() {
+    let (source, root) = (checkout(), tempfile::tempdir().unwrap());
+    let maturin = software("maturin").join("bin/maturin");
+    run(within(source.path(), maturin, "build --profile dev --out").arg(root.path())).success();
+    drop(source);
+    run(&mut within(root.path(), "python3", "-m venv .")).success();
+    run(&mut within(
+        root.path(),
+        root.path().join("bin/pip"),
+        "install --no-index --find-links . fatbin",
+    ))
+    .success();
+    both_work(root.path());
+}
+
+#[test]
+#[ignore = "cross-platform tier: run `cargo cross`"]
+fn the_published_crates_are_packaged_without_a_warning() {
+    let source = checkout();
+    let line = format!("package --locked -p {}", PUBLISHED.join(" -p "));
+    let outcome = run(&mut within(source.path(), env!("CARGO"), &line)).exits(0);
+    assert_eq!(outcome.stderr.matches("Verifying").count(), PUBLISHED.len());
+    assert!(!outcome.stderr.contains("warning: manifest"), "{}", outcome.stderr);
+}

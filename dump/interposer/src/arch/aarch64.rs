@@ -1,0 +1,37 @@
+//! The stubs on aarch64. The site's number is in `x17`.
+
+use std::arch::naked_asm;
+
+use super::{THUNK_COUNT, enter};
+
+pub const THUNK_SIZE: usize = 8;
+
+/// The body of an export.
+macro_rules! jump_through_slot {
+    ($slots:path, $index:literal) => {
+        std::arch::naked_asm!(
+            "mov w17, {index}",
+            "adrp x16, {slots} + 8 * {index}",
+            "add x16, x16, :lo12:{slots} + 8 * {index}",
+            // An acquiring load: a wrapper reads what was stored before its slot was filled.
+            "ldar x16, [x16]",
+            "br x16",
+            slots = sym $slots,
+            index = const $index,
+        )
+    };
+}
+
+/// Stubs of [`THUNK_SIZE`] bytes, for the sites after the exports.
+#[unsafe(naked)]
+pub unsafe extern "C" fn thunks() {
+    naked_asm!(
+        ".set .Lsite, {first}",
+        ".rept {count}", "mov w17, .Lsite", "b 2f", ".set .Lsite, .Lsite + 1", ".endr",
+        // A linker may give a far `b` a detour that overwrites `x17`.
+        "2:", "adrp x16, {enter}", "add x16, x16, :lo12:{enter}", "br x16",
+        first = const crate::exports::COUNT,
+        count = const THUNK_COUNT,
+        enter = sym enter,
+    )
+}

@@ -1,0 +1,81 @@
+//! The start and the end of the DLL, and of its inline hooks.
+
+use std::ffi::c_void;
+use std::sync::Mutex;
+
+use fatbin_detours::{Attached, Hook};
+use fatbin_recording::settings::Settings;
+use windows_sys::Win32::Foundation::{GetLastError, HMODULE, SetLastError};
+use windows_sys::Win32::System::SystemServices::{DLL_PROCESS_ATTACH, DLL_PROCESS_DETACH};
+
+use super::{children, modules, runtime};
+use crate::log;
+use crate::session::{guard, lock};
+
+static ATTACHED: Mutex<Vec<Attached>> = Mutex::new(Vec::new());
+
+/// The loader's lock is held here, so the driver is left until its first call.
+#[unsafe(no_mangle)]
+extern "system" fn DllMain(this: HMODULE, reason: u32, _: *mut c_void) -> i32 {
+    guard(|| match reason {
+        DLL_PROCESS_ATTACH => start(this),
+        DLL_PROCESS_DETACH => end(),
+        _ => {}
+    });
+    1
+}
+
+fn start(this: HMODULE) {
+    fatbin_detours::restore_imports();
+    // The driver's tables and the program's function pointers point into us until the end.
+    modules::pin(this);
+    if let Err(cause) = children::follow(this) {
+        log::to_stderr(&format!("programs that this one starts are not recorded: {cause}"));
+    }
+    if Settings::read(|name| std::env::var_os(name)).0.runtime_hooks {
+        runtime::watch();
+    }
+}
+
+/// A DLL that ends after this one may still call a hooked function.
+fn end() {
+    let attached = std::mem::take(&mut *lock(&ATTACHED));
+    for error in attached.into_iter().rev().filter_map(|hooks| hooks.detach().err()) {
+        log::to_stderr(&format!("a hook cannot be removed: {error}"));
+    }
+}
+
+/// Attaches all of the hooks until the process ends, or none.
+///
+/// # Safety
+///
+/// Each detour must accept the calls of its export.
+pub unsafe fn hook(module: HMODULE, hooks: &[Hook]) -> Result<(), String> {
+    if !modules::pin(module) {
+        return Err("it has been unloaded".into());
+    }
+    // SAFETY: The module is pinned, and the caller vouches for the detours.
+    let attached = unsafe { fatbin_detours::attach(module, hooks) };
+    attached.map(|hooks| lock(&ATTACHED).push(hooks)).map_err(|error| error.to_string())
+}
+
+/// The same, for functions of the system. Its other DLLs lead to this one.
+///
+/// # Safety
+///
+/// As for [`hook`].
+pub unsafe fn hook_system(hooks: &[Hook]) -> Result<(), String> {
+    let system = modules::named("kernelbase.dll").ok_or("there is no kernelbase.dll")?;
+    // SAFETY: The caller vouches for the detours.
+    unsafe { hook(system, hooks) }
+}
+
+/// Runs our own work after a call of the program's, whose error code it will still ask for.
+pub fn keeping_last_error(work: impl FnOnce()) {
+    // SAFETY: Both calls touch only a number of this thread.
+    unsafe {
+        let error = GetLastError();
+        guard(work);
+        SetLastError(error);
+    }
+}

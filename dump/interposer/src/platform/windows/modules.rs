@@ -1,0 +1,67 @@
+//! The DLLs of this process.
+
+use std::ffi::OsString;
+use std::os::windows::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::ptr::null_mut;
+
+use windows_sys::Win32::Foundation::HMODULE;
+use windows_sys::Win32::System::LibraryLoader::{self as loader, GetModuleHandleExW};
+use windows_sys::Win32::System::ProcessStatus::K32EnumProcessModules;
+use windows_sys::Win32::System::Threading::GetCurrentProcess;
+
+/// The longest path that Windows has.
+const LONGEST_PATH: usize = 32 << 10;
+
+/// Text as the system takes it, with a NUL at its end.
+pub fn wide(text: &str) -> Vec<u16> {
+    text.encode_utf16().chain([0]).collect()
+}
+
+/// The first module of this name that was loaded.
+pub fn named(name: &str) -> Option<HMODULE> {
+    // SAFETY: The name ends with a NUL.
+    Some(unsafe { loader::GetModuleHandleW(wide(name).as_ptr()) })
+        .filter(|module| !module.is_null())
+}
+
+pub fn all() -> Vec<HMODULE> {
+    let mut modules = Vec::new();
+    loop {
+        let (room, mut needed) = (size_of_val(&modules[..]) as u32, 0);
+        // SAFETY: The buffer has the size that is given.
+        unsafe {
+            K32EnumProcessModules(GetCurrentProcess(), modules.as_mut_ptr(), room, &mut needed)
+        };
+        modules.resize(needed as usize / size_of::<HMODULE>(), null_mut());
+        if needed <= room {
+            return modules;
+        }
+    }
+}
+
+/// Empty if the module is gone.
+pub fn path(module: HMODULE) -> PathBuf {
+    let mut path = Vec::with_capacity(LONGEST_PATH);
+    // SAFETY: The buffer has that room, and the call says how much it has filled.
+    unsafe {
+        let length = loader::GetModuleFileNameW(module, path.as_mut_ptr(), LONGEST_PATH as u32);
+        path.set_len(length as usize);
+    }
+    OsString::from_wide(&path).into()
+}
+
+/// Keeps a module loaded until the process ends. False if it is gone already.
+pub fn pin(module: HMODULE) -> bool {
+    let flags =
+        loader::GET_MODULE_HANDLE_EX_FLAG_PIN | loader::GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS;
+    // SAFETY: With these flags the address is only compared.
+    unsafe { GetModuleHandleExW(flags, module.cast(), &mut null_mut()) != 0 }
+}
+
+/// Whether System32 has this DLL, which is then loaded. No other folder is searched.
+pub fn load_from_system32(name: &str) -> bool {
+    let flags = loader::LOAD_LIBRARY_SEARCH_SYSTEM32;
+    // SAFETY: The name ends with a NUL, and only an administrator can put a DLL there.
+    !unsafe { loader::LoadLibraryExW(wide(name).as_ptr(), null_mut(), flags) }.is_null()
+}
