@@ -63,7 +63,8 @@ mod platform {
             let is_read = unsafe {
                 ReadProcessMemory(GetCurrentProcess(), address as _, to, size, std::ptr::null_mut())
             };
-            (is_read != 0).then_some(word)
+            // Wine reads even what is only reserved.
+            (is_read != 0 && protection(address) != win::PAGE_NOACCESS).then_some(word)
         }
 
         pub(crate) fn is_executable(&self, address: usize) -> bool {
@@ -71,10 +72,15 @@ mod platform {
                 | win::PAGE_EXECUTE_READ
                 | win::PAGE_EXECUTE_READWRITE
                 | win::PAGE_EXECUTE_WRITECOPY;
-            let mut region = MEMORY_BASIC_INFORMATION::default();
-            // SAFETY: The call writes only to `region`.
-            let size = unsafe { VirtualQuery(address as _, &mut region, size_of_val(&region)) };
-            size != 0 && region.State == win::MEM_COMMIT && region.Protect & EXECUTE != 0
+            protection(address) & EXECUTE != 0
         }
+    }
+
+    /// That of no access, if there is no memory.
+    fn protection(address: usize) -> u32 {
+        let mut region = MEMORY_BASIC_INFORMATION::default();
+        // SAFETY: The call writes only to `region`.
+        unsafe { VirtualQuery(address as _, &mut region, size_of_val(&region)) };
+        if region.State == win::MEM_COMMIT { region.Protect } else { win::PAGE_NOACCESS }
     }
 }

@@ -232,11 +232,19 @@ fn is_mapped(start: usize, length: usize) -> bool {
 
 #[cfg(windows)]
 fn is_mapped(start: usize, length: usize) -> bool {
-    unsafe extern "system" {
-        fn IsBadReadPtr(start: *const c_void, length: usize) -> i32;
+    use windows_sys::Win32::System::Memory::{self as memory, VirtualQuery};
+    let mut next = start;
+    while next - start < length {
+        let mut region = memory::MEMORY_BASIC_INFORMATION::default();
+        // SAFETY: The call writes only to `region`.
+        unsafe { VirtualQuery(next as _, &mut region, size_of_val(&region)) };
+        let is_barred = region.Protect & (memory::PAGE_NOACCESS | memory::PAGE_GUARD) != 0;
+        if region.State != memory::MEM_COMMIT || is_barred {
+            return false;
+        }
+        next = region.BaseAddress.addr() + region.RegionSize;
     }
-    // SAFETY: The call catches the faults of its own reads.
-    unsafe { IsBadReadPtr(start as *const c_void, length) == 0 }
+    true
 }
 
 #[cfg(not(any(target_os = "linux", windows)))]

@@ -38,7 +38,7 @@ fn call_all(options: &str, name: &str, dll: &[u8], is_imported: bool) -> Hooked 
     if is_imported {
         compiler.arg("-Wl,--undefined=__imp_cudaMalloc").arg(&runtime);
     }
-    run(&mut compiler).success();
+    run(compiler.arg("-lntdll")).success();
 
     let recorded = WINDOWS.record(options, &[program, name.into()], &[]);
     let lines: Vec<_> = recorded.outcome.stdout.lines().collect();
@@ -65,15 +65,16 @@ fn all_four_fire_on_the_real_runtime_and_its_bytes_are_restored() {
         assert_eq!((plain.changed, plain.recorded.said("] cudaMalloc(")), ([[false; 4]; 2], 0));
 
         let hooked = call_all("--log --runtime-hooks", &name, &dll, is_imported);
-        assert_eq!((hooked.changed, hooked.results), ([[true; 4], [false; 4]], plain.results));
+        assert_eq!((hooked.changed, &hooked.results), ([[true; 4], [false; 4]], &plain.results));
         // The real runtime refuses the test driver, so each call fails.
-        for call in [
+        let calls = [
             "cudaMalloc(devPtr: _, size: 100)",
             "cudaFree(devPtr: 0x1000)",
             "cudaMallocAsync(devPtr: _, size: 200, hStream: 0x2)",
             "cudaFreeAsync(devPtr: 0x2000, hStream: NULL)",
-        ] {
-            let said = hooked.recorded.said(&format!("] {call} -> cudaError"));
+        ];
+        for (call, result) in calls.iter().zip(plain.results.split(' ')) {
+            let said = hooked.recorded.said(&format!("] {call} -> cudaError {result}"));
             assert_eq!(said, 1, "{call}: {:.3000}", hooked.recorded.outcome.stderr);
         }
     }

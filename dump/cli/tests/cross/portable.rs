@@ -27,8 +27,10 @@ macro_rules! on_both {
 on_both!(inspection, tables, recording, logging, library_tests);
 
 fn inspection(platform: &Foreign) {
-    let native =
-        std::path::Path::new(env!("CARGO_BIN_EXE_fatbin-dump")).with_file_name("fatbin-inspect");
+    let mut build = std::process::Command::new(env!("CARGO"));
+    run(build.args(["build", "--bin", "fatbin-inspect"]).current_dir(path(".."))).success();
+    let dump = std::path::Path::new(env!("CARGO_BIN_EXE_fatbin-dump"));
+    let native = dump.with_file_name("fatbin-inspect");
     for line in ["list", "kernels", "verify", "check --gpu sm_80,sm_120", "size --by kernel"] {
         let line = format!("{line} --json built");
         let expected =

@@ -1,13 +1,12 @@
 //! `--runtime-hooks`: inline hooks on the allocation calls of the CUDA runtime's DLL.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use fatbin_detours::Hook;
 use fatbin_recording::records::MemoryKind;
 use windows_sys::Win32::Foundation::{HANDLE, HMODULE};
-use windows_sys::Win32::System::LibraryLoader::GetProcAddress;
 
 use super::{lifetime, modules};
 use crate::arch::{self, Frame};
@@ -35,7 +34,6 @@ struct Function {
 /// A hooked function of one copy of the runtime.
 pub struct RuntimeHook {
     function: &'static Function,
-    runtime: usize,
     original: &'static AtomicPtr<c_void>,
 }
 
@@ -106,7 +104,7 @@ fn is_new(module: HMODULE) -> bool {
 fn hook(runtime: HMODULE) -> Result<(), String> {
     let hook = |function: &'static Function| {
         let original = Box::leak(Box::default());
-        let site = Site::Runtime(RuntimeHook { function, runtime: runtime.addr(), original });
+        let site = Site::Runtime(RuntimeHook { function, original });
         Some(Hook { name: function.name, detour: dispatch::add_site(site)?, original })
     };
     let hooks: Option<Vec<_>> = FUNCTIONS.iter().map(hook).collect();
@@ -163,19 +161,8 @@ impl RuntimeHook {
         if self.function.has_stream {
             words.push(format!("hStream: {}", pointer(arguments[words.len()] as u64)));
         }
-        let result = self.result_name(result).unwrap_or_else(|| format!("error {result}"));
+        // `cudaGetErrorName` would call the driver.
+        let result = if result == 0 { "cudaSuccess".into() } else { format!("cudaError {result}") };
         format!("{}({}) -> {result}", self.function.name.to_string_lossy(), words.join(", "))
-    }
-
-    fn result_name(&self, result: i32) -> Option<String> {
-        type Name = unsafe extern "C" fn(i32) -> *const c_char;
-        // SAFETY: The runtime is pinned, and this function gives a static string for any number.
-        unsafe {
-            let export =
-                GetProcAddress(self.runtime as HMODULE, c"cudaGetErrorName".as_ptr().cast())?;
-            let name =
-                std::mem::transmute::<unsafe extern "system" fn() -> isize, Name>(export)(result);
-            (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into())
-        }
     }
 }
