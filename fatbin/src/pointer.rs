@@ -219,8 +219,13 @@ fn is_mapped(start: usize, length: usize) -> bool {
         let remote = libc::iovec { iov_base: address as *mut c_void, iov_len: 1 };
         // SAFETY: The kernel writes one byte to `byte`, and checks the other address itself.
         let copied = unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) };
-        // Some sandboxes forbid the call. There the caller's promise has to do.
-        copied == 1 || std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+        if copied == 1 || std::io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT) {
+            return copied == 1;
+        }
+        // Sandboxes and emulators may lack that call. With no pipe, the caller's promise has to do.
+        let Ok((_reader, writer)) = std::io::pipe() else { return true };
+        // SAFETY: The kernel checks the address.
+        unsafe { libc::write(std::os::fd::AsRawFd::as_raw_fd(&writer), address as _, 1) == 1 }
     };
     // SAFETY: `sysconf` has no preconditions.
     let base = start - start % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;

@@ -1,6 +1,6 @@
 //! Records a launch. This is the hot path: once a kernel is resolved, one lock and one append.
 
-use std::sync::Arc;
+use std::sync::MutexGuard;
 use std::sync::atomic::Ordering;
 
 use fatbin::{ArgumentError, Signature};
@@ -12,7 +12,7 @@ use fatbin_recording::settings::Buffers;
 use fatbin_recording::write::LaunchSlot;
 use fatbin_recording::{Pointer, values};
 
-use crate::code::Resolved;
+use crate::code::{Numbered, Resolved};
 use crate::session::{Session, State, guard};
 use crate::{platform, snapshot};
 
@@ -84,98 +84,26 @@ impl Request<'_> {
     }
 
     unsafe fn try_record(&self, session: &'static Session) -> Option<Pending> {
-        let (api, is_per_thread) = APIS[self.entry];
-        let null_stream = if is_per_thread { abi::STREAM_PER_THREAD } else { abi::STREAM_LEGACY };
-        let stream = self.stream.map(|stream| if stream == 0 { null_stream } else { stream });
-        let context = self.context(session);
+        let (context, stream) = (self.context(session), self.stream());
         let is_captured = stream.is_none_or(|stream| is_capturing(session, stream));
-
-        let mut state = session.state();
-        let mut fresh = None;
-        if let Some(function) = self.function()
-            && state.wants_next(session)
-            && state.is_unresolved(function, context)
-        {
-            drop(state);
-            let resolved = Arc::new(Resolved::new(session, function, context));
-            state = session.state();
-            let State { code, recorder, .. } = &mut *state;
-            fresh = Some((code.remember(function, context, &resolved, recorder), resolved));
-        }
-
         // Numbering and appending under one lock keeps the records in order.
-        let is_wanted = state.wants_next(session);
-        let State { code, recorder, launches, scratch, graphs, allocations, .. } = &mut *state;
-        let index = std::mem::replace(launches, *launches + 1);
-        recorder.count(Counter::Seen);
-        let kernel = match (&fresh, self.function()) {
-            (Some((number, resolved)), _) => Some((resolved, *number)),
-            (None, function) => {
-                function.filter(|_| is_wanted).and_then(|f| code.lookup(f, context, recorder))
-            }
-        };
-        if !is_wanted
-            || !kernel.map_or(session.settings.kernel.is_none(), |kernel| kernel.0.is_wanted)
-        {
-            if recorder.is_working() {
-                recorder.count(Counter::Filtered);
-            }
-            return None;
-        }
-
-        scratch.clear();
-        let signature = kernel.and_then(|(resolved, _)| resolved.signature.as_ref());
-        // SAFETY: The pointers are the program's, and the layout is this kernel's.
-        let outcome = signature.map(|signature| unsafe { self.read_arguments(signature, scratch) });
-        let note = match &outcome {
-            Some(Err(error)) => format!("its arguments are not recorded: {error}"),
-            _ => String::new(),
-        };
-        if let Work::Graph(graph) = self.work
-            && let Some(&count) = graphs.get(&graph)
-        {
-            recorder.event(&Event::GraphKernels(count));
-        }
-        let head = LaunchHead {
-            index,
-            nanoseconds: session.start.elapsed().as_nanos() as u64,
-            context: context as u64,
-            stream: self
-                .stream
-                .map_or(0, |given| if is_per_thread { stream.unwrap_or(given) } else { given })
-                as u64,
-            kernel: kernel.map(|kernel| kernel.1),
-            thread: platform::thread_id(),
-            device: kernel.and_then(|kernel| kernel.0.device),
-            grid: self.shape.grid,
-            block: self.shape.block,
-            shared: self.shape.shared,
-            api,
-            is_captured,
-            has_arguments: matches!(outcome, Some(Ok(()))),
-            ..LaunchHead::default()
-        };
-        let has_arguments = head.has_arguments;
-        let slot = recorder
-            .write(|events| events.launch(head, scratch, &self.encode_attributes(), &note))?;
-        recorder.count(Counter::Recorded);
-        if kernel.is_some() && !has_arguments {
-            recorder.count(Counter::WithoutArguments);
-        }
+        let (mut state, kernel) = self.kernel(session, context);
+        let index = state.count_launch(session, kernel.as_ref())?;
+        let head =
+            LaunchHead { index, is_captured, ..self.head(session, context, kernel.as_ref()) };
+        // SAFETY: The caller vouches for the pointers.
+        let (slot, has_arguments) = unsafe { self.append(&mut state, head, kernel.as_ref()) }?;
 
         let mut pending = Pending { session, slot, buffers: None };
         let stream = stream.filter(|_| !is_captured && session.settings.buffers != Buffers::None);
-        let Some((resolved, _)) =
-            kernel.filter(|_| has_arguments && (stream.is_some() || session.settings.log))
-        else {
+        let is_read = has_arguments && (stream.is_some() || session.settings.log);
+        let Some(Numbered { resolved, .. }) = kernel.filter(|_| is_read) else {
             return Some(pending);
         };
-        let values = signature?.unpack(scratch).ok()?;
-        let arguments: Vec<_> = values
-            .iter()
-            .map(|bytes| (bytes.to_vec(), allocations.live.pointers_in_argument(bytes)))
-            .collect();
-        let resolved = resolved.clone();
+        let values = resolved.signature.as_ref()?.unpack(&state.scratch).ok()?;
+        let with_pointers =
+            |bytes: &&[u8]| (bytes.to_vec(), state.allocations.live.pointers_in_argument(bytes));
+        let arguments: Vec<_> = values.iter().map(with_pointers).collect();
         drop(state);
 
         if session.settings.log {
@@ -188,6 +116,84 @@ impl Request<'_> {
                 Some(snapshot::Around::before(session, launch, pointers, &pending.slot).into());
         }
         Some(pending)
+    }
+
+    /// Takes the lock, and finds the kernel unless the launch's number rules it out.
+    #[inline]
+    fn kernel<'s>(
+        &self,
+        session: &'s Session,
+        context: Handle,
+    ) -> (MutexGuard<'s, State>, Option<Numbered>) {
+        let mut state = session.state();
+        let Some(function) = self.function().filter(|_| state.wants_next(session)) else {
+            return (state, None);
+        };
+        let State { code, recorder, .. } = &mut *state;
+        if let Some(known) = code.lookup(function, context, recorder) {
+            return (state, Some(known));
+        }
+        // This asks the driver, and no lock is held across that.
+        drop(state);
+        let resolved = Resolved::new(session, function, context);
+        let mut state = session.state();
+        let State { code, recorder, .. } = &mut *state;
+        let kernel = code.remember(function, context, resolved, recorder);
+        (state, Some(kernel))
+    }
+
+    fn head(&self, session: &Session, context: Handle, kernel: Option<&Numbered>) -> LaunchHead {
+        let (api, is_per_thread) = APIS[self.entry];
+        LaunchHead {
+            nanoseconds: session.start.elapsed().as_nanos() as u64,
+            context: context as u64,
+            stream: if is_per_thread { self.stream() } else { self.stream }.unwrap_or(0) as u64,
+            kernel: kernel.map(|kernel| kernel.number),
+            thread: platform::thread_id(),
+            device: kernel.and_then(|kernel| kernel.resolved.device),
+            grid: self.shape.grid,
+            block: self.shape.block,
+            shared: self.shape.shared,
+            api,
+            ..LaunchHead::default()
+        }
+    }
+
+    /// Writes the record, and says whether it has the arguments. They stay in `state.scratch`.
+    unsafe fn append(
+        &self,
+        state: &mut State,
+        head: LaunchHead,
+        kernel: Option<&Numbered>,
+    ) -> Option<(LaunchSlot, bool)> {
+        let State { recorder, scratch, graphs, .. } = state;
+        scratch.clear();
+        let signature = kernel.and_then(|kernel| kernel.resolved.signature.as_ref());
+        // SAFETY: The pointers are the program's, and the layout is this kernel's.
+        let outcome = signature.map(|signature| unsafe { self.read_arguments(signature, scratch) });
+        let has_arguments = matches!(outcome, Some(Ok(())));
+        let error = outcome.and_then(Result::err);
+        let note = error.map(|error| format!("its arguments are not recorded: {error}"));
+        if let Work::Graph(graph) = self.work
+            && let Some(&count) = graphs.get(&graph)
+        {
+            recorder.event(&Event::GraphKernels(count));
+        }
+        let (head, attributes) = (LaunchHead { has_arguments, ..head }, self.encode_attributes());
+        let slot = recorder
+            .write(|events| events.launch(head, scratch, &attributes, &note.unwrap_or_default()))?;
+        recorder.count(Counter::Recorded);
+        if kernel.is_some() && !has_arguments {
+            recorder.count(Counter::WithoutArguments);
+        }
+        Some((slot, has_arguments))
+    }
+
+    /// The stream, with the null stream given the name that means the same in every call.
+    fn stream(&self) -> Option<Handle> {
+        let (_, is_per_thread) = APIS[self.entry];
+        let null = if is_per_thread { abi::STREAM_PER_THREAD } else { abi::STREAM_LEGACY };
+        self.stream.map(|stream| if stream == 0 { null } else { stream })
     }
 
     fn function(&self) -> Option<Handle> {
@@ -250,8 +256,16 @@ impl State {
         self.recorder.is_working() && session.settings.launches.contains(self.launches)
     }
 
-    fn is_unresolved(&mut self, function: Handle, context: Handle) -> bool {
-        self.code.lookup(function, context, &mut self.recorder).is_none()
+    /// Gives the launch its number, and returns that unless a filter leaves it out.
+    fn count_launch(&mut self, session: &Session, kernel: Option<&Numbered>) -> Option<u64> {
+        let is_wanted = self.wants_next(session)
+            && kernel.map_or(session.settings.kernel.is_none(), |kernel| kernel.resolved.is_wanted);
+        self.launches += 1;
+        self.recorder.count(Counter::Seen);
+        if !is_wanted && self.recorder.is_working() {
+            self.recorder.count(Counter::Filtered);
+        }
+        is_wanted.then_some(self.launches - 1)
     }
 }
 

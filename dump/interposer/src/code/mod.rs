@@ -45,6 +45,12 @@ struct Known {
     record: Option<(u64, u32)>,
 }
 
+/// A kernel, with the number of its record.
+pub struct Numbered {
+    pub resolved: Arc<Resolved>,
+    pub number: u32,
+}
+
 /// What the program has done to a module since loading it.
 #[derive(Default)]
 pub struct Details {
@@ -104,14 +110,14 @@ impl Registry {
         self.epoch += u64::from(change(self.details.entry(module.owner).or_default()));
     }
 
-    /// The kernel that a handle was last resolved to in this context, and its record's number.
+    /// The kernel that a handle was last resolved to in this context.
     #[inline]
     pub fn lookup(
         &mut self,
         handle: Handle,
         context: Handle,
         recorder: &mut Recorder,
-    ) -> Option<(&Arc<Resolved>, u32)> {
+    ) -> Option<Numbered> {
         let known = self
             .functions
             .get_mut(&handle)?
@@ -123,24 +129,25 @@ impl Registry {
             _ => known.resolved.write(&self.details, recorder),
         };
         known.record = Some((self.epoch, number));
-        Some((&known.resolved, number))
+        Some(Numbered { resolved: known.resolved.clone(), number })
     }
 
-    /// Keeps a resolution for later launches, and returns its record's number.
+    /// Keeps a resolution for later launches.
     pub fn remember(
         &mut self,
         handle: Handle,
         context: Handle,
-        resolved: &Arc<Resolved>,
+        resolved: Resolved,
         recorder: &mut Recorder,
-    ) -> u32 {
+    ) -> Numbered {
+        let resolved = Arc::new(resolved);
         let function = self.functions.get_mut(&handle);
         if let Some(function) =
             function.filter(|f| resolved.module.as_ref().is_some_and(|m| Arc::ptr_eq(m, &f.module)))
         {
             function.by_context.push(Known { context, resolved: resolved.clone(), record: None });
         }
-        resolved.write(&self.details, recorder)
+        Numbered { number: resolved.write(&self.details, recorder), resolved }
     }
 
     /// Handles are reused, so entries go by the identity of their module and not by their key.

@@ -50,40 +50,21 @@ impl Resolved {
             session.warn(format!("module {file} is damaged: {problem}"));
         }
 
-        let label = name.as_deref().unwrap_or("a kernel of unknown name");
         let ours = name.as_ref().and_then(|name| parsed.kernels.get(name));
         let theirs = is_kernel.and_then(|is_kernel| ask_layout(session.api, handle, is_kernel));
-        let mut notes = Vec::new();
-        let signature = match (ours.map(fatbin::Kernel::signature), theirs) {
-            (Some(ours), Some(theirs)) if !ours.layout().eq(theirs.layout()) => {
-                let [image, driver] =
-                    [ours, &theirs].map(|signature| signature.layout().collect::<Vec<_>>());
-                notes.push(format!(
-                    "the driver's layout {driver:?} is used, and the image gives {image:?}"
-                ));
-                session.warn(format!("{label}: {}", notes[0]));
-                Some(theirs)
-            }
-            (Some(ours), _) => Some(ours.clone()),
-            (None, theirs) => {
-                let cause = match (&module, &parsed.problem) {
-                    (None, _) => "its load was not seen",
-                    (_, Some(problem)) => problem,
-                    _ => "its image has no such kernel for this GPU",
-                };
-                if theirs.is_some() {
-                    notes.push(format!("its layout is from the driver alone, because {cause}"));
-                } else {
-                    notes.push(format!(
-                        "its arguments are not recorded: the driver gives no layout, and {cause}"
-                    ));
-                    if handle != 0 && !parsed.is_damaged {
-                        session.warn(format!("{label}: {}", notes[0]));
-                    }
-                }
-                theirs
-            }
+        let absence = match (&module, &parsed.problem) {
+            (None, _) => "its load was not seen",
+            (_, Some(problem)) => problem,
+            _ => "its image has no such kernel for this GPU",
         };
+        let (signature, note) = choose(ours.map(fatbin::Kernel::signature).ok_or(absence), theirs);
+        // The driver's layout alone is as good, and a damaged module has had its notice.
+        let is_worrying =
+            ours.is_some() || signature.is_none() && handle != 0 && !parsed.is_damaged;
+        if let Some(note) = note.as_ref().filter(|_| is_worrying) {
+            session
+                .warn(format!("{}: {note}", name.as_deref().unwrap_or("a kernel of unknown name")));
+        }
         let record = Kernel {
             module: parsed.file.clone(),
             capability,
@@ -94,7 +75,7 @@ impl Resolved {
                 .flat_map(Signature::layout)
                 .any(|(_, size)| size == 0),
             name,
-            notes,
+            notes: note.into_iter().collect(),
             ..Kernel::default()
         };
         Self {
@@ -134,6 +115,25 @@ impl Resolved {
         }
         recorder.kernel(&record)
     }
+}
+
+/// The layout to use, and a note unless it is the image's. The driver has the last word.
+fn choose(
+    image: Result<&Signature, &str>,
+    driver: Option<Signature>,
+) -> (Option<Signature>, Option<String>) {
+    let note = match (image, &driver) {
+        (Ok(image), Some(driver)) if !image.layout().eq(driver.layout()) => {
+            let [image, driver] = [image, driver].map(|one| one.layout().collect::<Vec<_>>());
+            format!("the driver's layout {driver:?} is used, and the image gives {image:?}")
+        }
+        (Ok(image), _) => return (Some(image.clone()), None),
+        (Err(cause), Some(_)) => format!("its layout is from the driver alone, because {cause}"),
+        (Err(cause), None) => {
+            format!("its arguments are not recorded: the driver gives no layout, and {cause}")
+        }
+    };
+    (driver, Some(note))
 }
 
 /// A handle's name, its module, and whether it is a `CUkernel`, as far as anyone knows.

@@ -5,6 +5,7 @@
 
 mod store;
 mod streams;
+mod targets;
 mod worker;
 
 use std::collections::BTreeMap;

@@ -1,8 +1,6 @@
 //! Waits for a stream, then copies, hashes and searches memory, on a thread of its own.
 
-use std::collections::BTreeMap;
 use std::ffi::CString;
-use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};
@@ -14,13 +12,11 @@ use fatbin_recording::Pointer;
 use fatbin_recording::format::CHUNK_SIZE;
 use fatbin_recording::records::{Allocation, MemoryKind, Region};
 
+use super::targets::{Target, Targets};
 use super::{CAPTURE_GAP, Launch, Streams};
 use crate::code::Owner;
 use crate::platform;
 use crate::session::Session;
-
-/// Memory is copied in pieces of this size, so that ours does not grow with the program's.
-const BLOCK_SIZE: u64 = 16 * CHUNK_SIZE as u64;
 
 pub enum Wanted {
     /// What these pointers and the module's variables lead to.
@@ -51,17 +47,6 @@ pub struct Job {
     /// Buffers that the receiver has finished with.
     pub spare: Receiver<Vec<u8>>,
 }
-
-/// An allocation, with the parts of it that are to be read or have been.
-struct Target {
-    allocation: Allocation,
-    variable: Option<String>,
-    waiting: Vec<Range<u64>>,
-    done: Vec<Range<u64>>,
-}
-
-#[derive(Default)]
-struct Targets(BTreeMap<u64, Target>);
 
 // A step that gives `None` ends the job: it has failed, or nobody waits for it any more.
 impl Job {
@@ -122,9 +107,7 @@ impl Job {
                 return self.read_waiting(&mut targets, stream, None);
             }
         };
-        pointers.iter().for_each(|pointer| {
-            targets.add(pointer.allocation, pointer.allocation_offset(), settings.max_buffer)
-        });
+        targets.add_pointers(&pointers, settings.max_buffer);
         for variable in &self.launch.kernel.parsed.variables {
             if let Some(allocation) = self.locate(variable) {
                 targets.add(allocation, 0, settings.max_buffer);
@@ -134,9 +117,7 @@ impl Job {
         for depth in 0..=settings.follow {
             let mut found = Targets::default();
             self.read_waiting(&mut targets, stream, Some(&mut found))?;
-            found.0.retain(|id, new| {
-                targets.0.get(id).is_none_or(|old| !new.waiting.iter().all(|range| old.has(range)))
-            });
+            found.drop_read(&targets);
             if found.0.is_empty() {
                 break;
             } else if depth == settings.follow {
@@ -186,15 +167,7 @@ impl Job {
         mut found: Option<&mut Targets>,
     ) -> Option<()> {
         for target in targets.0.values_mut() {
-            let ranges = merged(std::mem::take(&mut target.waiting));
-            target.done = merged([&target.done[..], &ranges].concat());
-            let blocks = ranges.into_iter().flat_map(|range| {
-                range
-                    .clone()
-                    .step_by(BLOCK_SIZE as usize)
-                    .map(move |start| start..range.end.min(start + BLOCK_SIZE))
-            });
-            for block in blocks {
+            for block in target.take_blocks() {
                 if self.session.captures.load(Ordering::SeqCst) > 0 {
                     return self.send(Message::Gap(CAPTURE_GAP.into())).and(None);
                 }
@@ -214,13 +187,7 @@ impl Job {
                     if let Some(found) = &mut found {
                         let pointers =
                             self.session.state().allocations.live.pointers_in_buffer(chunk);
-                        pointers.iter().for_each(|p| {
-                            found.add(
-                                p.allocation,
-                                p.allocation_offset(),
-                                self.session.settings.max_buffer,
-                            )
-                        });
+                        found.add_pointers(&pointers, self.session.settings.max_buffer);
                     }
                 }
                 self.send(Message::Block {
@@ -257,43 +224,4 @@ impl Job {
             api.cuStreamSynchronize(stream)
         }
     }
-}
-
-impl Targets {
-    fn get(&mut self, allocation: Allocation) -> &mut Target {
-        let new = || Target { allocation, variable: None, waiting: Vec::new(), done: Vec::new() };
-        self.0.entry(allocation.id).or_insert_with(new)
-    }
-
-    /// A kernel may index backwards, so an allocation is kept whole unless it is too large.
-    fn add(&mut self, allocation: Allocation, offset: u64, limit: u64) {
-        let range = match allocation.size {
-            size if size <= limit => 0..size,
-            size => offset - offset % CHUNK_SIZE as u64..size.min(offset.saturating_add(limit)),
-        };
-        let waiting = &mut self.get(allocation).waiting;
-        match waiting.last_mut() {
-            Some(last) if (last.start..=last.end).contains(&range.start) => {
-                last.end = last.end.max(range.end)
-            }
-            _ => waiting.push(range),
-        }
-    }
-}
-
-impl Target {
-    fn has(&self, range: &Range<u64>) -> bool {
-        let before = self.done.partition_point(|done| done.start <= range.start);
-        before > 0 && range.end <= self.done[before - 1].end
-    }
-}
-
-fn merged(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, last| {
-        let touches = next.start <= last.end;
-        last.end = if touches { last.end.max(next.end) } else { last.end };
-        touches
-    });
-    ranges
 }
