@@ -114,3 +114,14 @@ fn the_dll_has_every_name_of_the_import_libraries_and_needs_only_the_system() {
     }
     assert!(!dll.libraries.iter().any(|name| name.starts_with("lib")), "{:?}", dll.libraries);
 }
+
+#[test]
+#[ignore = "cross-platform tier: run `cargo cross`"]
+fn a_driver_that_is_a_shell_around_another_is_recorded() {
+    let (folder, inner) = (tempfile::tempdir().unwrap(), WINDOWS.driver("driver"));
+    let driver = fatbin_fixtures::loader_driver("x86_64-w64-mingw32-gcc", &inner, folder.path());
+    let options = format!("--driver {}", driver.display());
+    let recorded = WINDOWS.record(&options, &WINDOWS.client("runtime 13020"), &[]);
+    assert_eq!(column(&recorded.rows(), "/api"), json!(["cuLaunchKernel_ptsz"]));
+    assert_eq!(recorded.said("unseen"), 0);
+}

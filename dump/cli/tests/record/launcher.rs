@@ -27,6 +27,7 @@ fn our_own_failures_have_the_statuses_of_env() {
     attempt("--kernel (", "true").exits(125).says("unclosed group");
     attempt("--driver /dev/null", "true").exits(125).says("cannot load the driver");
     attempt("-o /dev/null/x", "true").exits(125).says("cannot write to");
+    attempt("--runtime-hooks", "true").exits(125).says("is for Windows");
     attempt("--no-such-option", "true").exits(125);
 }
 
@@ -108,4 +109,14 @@ fn a_driver_in_the_programs_own_path_is_found_and_not_bypassed() {
     run(compiler.args(["-std=gnu11", "-pthread", "-ldl", "-o"]).arg(&words[0])).success();
     // The usual test driver is on LD_LIBRARY_PATH, which the loader searches later.
     record_program("", &words, &[]).command("show").exits(0).prints("Wrong GPU 0");
+}
+
+#[test]
+fn a_driver_that_is_a_shell_around_another_is_recorded() {
+    let folder = tempfile::tempdir().unwrap();
+    let driver =
+        fatbin_fixtures::loader_driver("cc", &fatbin_fixtures::test_driver(), folder.path());
+    let recorded = record(&format!("--driver {}", driver.display()), "runtime 13020");
+    assert_eq!(column(&recorded.rows(), "/api"), json!(["cuLaunchKernel_ptsz"]));
+    assert_eq!(recorded.said("unseen"), 0);
 }

@@ -1,7 +1,7 @@
 //! Linux.
 
 use std::cell::Cell;
-use std::ffi::{CStr, OsStr};
+use std::ffi::{CStr, CString, OsStr};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -48,6 +48,18 @@ pub fn host_name() -> String {
 
 pub fn path(name: &CStr) -> PathBuf {
     OsStr::from_bytes(name.to_bytes()).into()
+}
+
+/// The export of this name in the library that holds `address`.
+pub fn export_beside(address: usize, name: &str) -> Option<usize> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: All zeros is a valid `Dl_info`, and a library that is loaded already runs no code.
+    unsafe {
+        let mut holder = std::mem::zeroed::<libc::Dl_info>();
+        (libc::dladdr(address as _, &mut holder) != 0).then_some(())?;
+        let library = libc::dlopen(holder.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        (!library.is_null()).then(|| libc::dlsym(library, name.as_ptr()).addr())
+    }
 }
 
 pub fn write_stderr(text: &str) {

@@ -7,7 +7,7 @@ use fatbin_driver::{Code, entry_points};
 use fatbin_recording::format::Counter;
 
 use crate::session::Session;
-use crate::{dispatch, exports, tables};
+use crate::{dispatch, exports, platform, tables};
 
 wrappers! {
     cuGetProcAddress(name: *const c_char, answer: *mut usize, version: i32, flags: u64)
@@ -41,11 +41,14 @@ unsafe fn redirect(session: &Session, name: *const c_char, answer: *mut usize) {
         .filter(|&index| all[index].name[name.len()..].chars().next().is_none_or(|c| c == '_'));
     let stub = |index: usize| exports::STUBS[index] as usize;
     // Another driver may give several names one address, so the name's own variants go first.
-    match variants
-        .clone()
-        .chain(related)
-        .find(|&index| [driver.real(index), stub(index)].contains(answer))
-    {
+    let candidates = variants.clone().chain(related);
+    let is_export = |&index: &usize| [driver.real(index), stub(index)].contains(answer);
+    // The driver that programs load may be a shell around another library, whose exports it answers with.
+    let is_inner_export = |&index: &usize| {
+        driver.real(index) != 0
+            && platform::export_beside(*answer, all[index].name) == Some(*answer)
+    };
+    match candidates.clone().find(is_export).or_else(|| candidates.clone().find(is_inner_export)) {
         Some(index) if driver.is_watched(index) => *answer = stub(index),
         Some(_) => {}
         None => {

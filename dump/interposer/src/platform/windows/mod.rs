@@ -19,6 +19,7 @@ use windows_sys::Win32::System::Memory::{self as memory, VirtualProtect, Virtual
 use windows_sys::Win32::System::SystemInformation::{ComputerNameDnsHostname, GetComputerNameExW};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetCurrentThreadId};
 
+pub use modules::export_beside;
 pub use runtime::{RuntimeHook, hook_runtime};
 
 #[link(name = "ntdll")]

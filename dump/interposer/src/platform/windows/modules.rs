@@ -1,6 +1,6 @@
 //! The DLLs of this process.
 
-use std::ffi::OsString;
+use std::ffi::{CString, OsString};
 use std::os::windows::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::ptr::null_mut;
@@ -57,6 +57,17 @@ pub fn pin(module: HMODULE) -> bool {
         loader::GET_MODULE_HANDLE_EX_FLAG_PIN | loader::GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS;
     // SAFETY: With these flags the address is only compared.
     unsafe { GetModuleHandleExW(flags, module.cast(), &mut null_mut()) != 0 }
+}
+
+/// The export of this name in the DLL that holds `address`.
+pub fn export_beside(address: usize, name: &str) -> Option<usize> {
+    let (name, mut holder) = (CString::new(name).ok()?, null_mut());
+    // SAFETY: With this flag the address is only compared, and the module stays loaded.
+    unsafe {
+        let flag = loader::GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS;
+        (GetModuleHandleExW(flag, address as _, &mut holder) != 0).then_some(())?;
+        loader::GetProcAddress(holder, name.as_ptr().cast()).map(|export| export as usize)
+    }
 }
 
 /// Whether System32 has this DLL, which is then loaded. No other folder is searched.
