@@ -35,20 +35,46 @@ pub struct Device {
 /// Why a driver could not be opened or asked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each message describes its variant and fields")]
 pub enum DriverError {
+    /// The system's loader finds no driver.
     #[error("no CUDA driver found (looked for {DRIVER_NAME})")]
     NotInstalled,
+    /// The file that was named does not exist.
     #[error("{}: there is no such file", .0.display())]
     NoSuchFile(PathBuf),
+    /// The system's loader refuses the file.
     #[error("{} is not a library that can be loaded: {cause}", path.display())]
-    NotLoadable { path: PathBuf, cause: String },
+    #[non_exhaustive]
+    NotLoadable {
+        /// The file, as it was named.
+        path: PathBuf,
+        /// The loader's message.
+        cause: String,
+    },
+    /// The library lacks a function that every driver has.
     #[error("{} is not a CUDA driver: it does not export {function}", path.display())]
-    NotADriver { path: PathBuf, function: &'static str },
+    #[non_exhaustive]
+    NotADriver {
+        /// The file, as it was named.
+        path: PathBuf,
+        /// The function's name.
+        function: &'static str,
+    },
+    /// The library is the toolkit's stub.
     #[error("{} is the toolkit's stub library, which is only for linking", .0.display())]
     Stub(PathBuf),
+    /// A call into the driver failed.
     #[error("{}: {function} failed with error {code}", path.display())]
-    Call { path: PathBuf, function: &'static str, code: i32 },
+    #[non_exhaustive]
+    Call {
+        /// The file, as it was named.
+        path: PathBuf,
+        /// The function's name.
+        function: &'static str,
+        /// The `CUresult`.
+        code: i32,
+    },
+    /// The process's memory map cannot be read.
     #[error("cannot check tables: {0}")]
     Memory(#[from] std::io::Error),
 }

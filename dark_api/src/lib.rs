@@ -23,4 +23,4 @@ pub use driver::{DRIVER_NAME, Device, Driver, DriverError};
 pub use problem::Problem;
 pub use registry::{KNOWN_TABLES, Slot, Table};
 pub use uuid::{ParseUuidError, Uuid};
-pub use validate::{LengthSource, MAX_WORDS, Report, validate};
+pub use validate::{LengthSource, Report, validate};

@@ -2,33 +2,74 @@
 
 use std::fmt;
 
+use crate::validate::{MAX_WORDS, WORD};
+
 /// A finding about a table. Each has an expected and an observed value.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "lengths are in words, and the fields are as their names say")]
 pub enum Problem {
     /// The driver lacks a table that the runtime cannot do without.
     Missing,
     /// The table's address is not that of readable, aligned words.
-    BadAddress { address: usize },
+    BadAddress {
+        /// The table's address.
+        address: usize,
+    },
     /// The size word is too small or too large to be one.
-    ImplausibleSize { bytes: usize },
+    ImplausibleSize {
+        /// The size word.
+        bytes: usize,
+    },
     /// The size word is not a whole number of words.
-    MisalignedSize { bytes: usize },
+    MisalignedSize {
+        /// The size word.
+        bytes: usize,
+    },
     /// Readable memory ends before the table does.
-    Unreadable { claimed: usize, readable: usize },
+    Unreadable {
+        /// The table's length in words.
+        claimed: usize,
+        /// The words that can be read.
+        readable: usize,
+    },
     /// The table ends before a slot that the runtime calls.
-    TooShort { minimum: usize, words: usize },
+    TooShort {
+        /// The words that the runtime needs.
+        minimum: usize,
+        /// The table's length in words.
+        words: usize,
+    },
     /// A slot is null where real drivers have a function.
-    NullSlot { slot: usize },
+    NullSlot {
+        /// The slot's position in words.
+        slot: usize,
+    },
     /// A slot does not point into executable memory.
-    NotExecutable { slot: usize, address: usize },
+    NotExecutable {
+        /// The slot's position in words.
+        slot: usize,
+        /// What the slot holds.
+        address: usize,
+    },
     /// No failure: the table is longer than in the known drivers.
-    Longer { known: usize, words: usize },
+    Longer {
+        /// Its length in the known drivers.
+        known: usize,
+        /// The table's length in words.
+        words: usize,
+    },
     /// No failure: the table is shorter than in the known drivers, yet long enough.
-    Shorter { known: usize, words: usize },
+    Shorter {
+        /// Its length in the known drivers.
+        known: usize,
+        /// The table's length in words.
+        words: usize,
+    },
     /// No failure: the length is that of the run of function pointers.
-    GuessedLength { words: usize },
+    GuessedLength {
+        /// The table's length in words.
+        words: usize,
+    },
 }
 
 impl Problem {
@@ -61,7 +102,6 @@ impl Problem {
     }
 
     fn parts(&self) -> (&'static str, String, String) {
-        const WORD: usize = size_of::<usize>();
         let length = |words: usize| format!("{words} word{}", if words == 1 { "" } else { "s" });
         match *self {
             Self::Missing => ("missing", "a table".into(), "none".into()),
@@ -69,7 +109,7 @@ impl Problem {
                 ("bad_address", "readable, aligned memory".into(), format!("{address:#x}"))
             }
             Self::ImplausibleSize { bytes } => {
-                let expected = format!("a size word from {WORD} to {}", crate::MAX_WORDS * WORD);
+                let expected = format!("a size word from {WORD} to {}", MAX_WORDS * WORD);
                 ("implausible_size", expected, format!("{bytes:#x}"))
             }
             Self::MisalignedSize { bytes } => {

@@ -6,10 +6,10 @@ use std::io;
 use crate::memory::Memory;
 use crate::{Problem, Table, Uuid};
 
-const WORD: usize = size_of::<usize>();
+pub(crate) const WORD: usize = size_of::<usize>();
 
 /// The longest table that is believed. The longest real one has 95 words.
-pub const MAX_WORDS: usize = 4096;
+pub(crate) const MAX_WORDS: usize = 4096;
 
 /// How a table's length was found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

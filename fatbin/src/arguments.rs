@@ -12,26 +12,57 @@ pub(crate) const KEY_SIZE: usize = 2;
 /// Arguments that do not fit a [`Signature`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each message describes its variant and fields")]
 pub enum ArgumentError {
+    /// There are too few or too many.
     #[error("the kernel takes {expected} arguments, but {given} were given")]
-    Count { expected: usize, given: usize },
+    Count {
+        /// What the signature has.
+        expected: usize,
+        /// What was given.
+        given: usize,
+    },
+    /// One has the wrong number of bytes.
     #[error("argument {index} has {given} bytes, but its parameter has {expected}")]
-    Size { index: usize, expected: usize, given: usize },
+    Size {
+        /// The argument's number, from 0.
+        index: usize,
+        /// What the signature has.
+        expected: usize,
+        /// What was given.
+        given: usize,
+    },
+    /// A packed buffer ends before the last parameter does.
     #[error("the argument buffer has {given} bytes, but the parameters need {expected}")]
-    ShortBuffer { expected: usize, given: usize },
+    ShortBuffer {
+        /// What the signature has.
+        expected: usize,
+        /// What was given.
+        given: usize,
+    },
+    /// `extra` holds a key that is not known.
     #[error("`extra` holds the unknown key {key:#x}")]
-    UnknownKey { key: usize },
+    UnknownKey {
+        /// The key.
+        key: usize,
+    },
+    /// `extra` has no buffer.
     #[error("`extra` holds no CU_LAUNCH_PARAM_BUFFER_POINTER, or a null one")]
     MissingPointer,
+    /// `extra` does not state its buffer's size.
     #[error("`extra` holds no CU_LAUNCH_PARAM_BUFFER_SIZE, or a null one")]
     MissingSize,
+    /// A launch has both `kernelParams` and `extra`.
     #[error("both `kernelParams` and `extra` were given")]
     BothForms,
+    /// A launch has neither, and the kernel has parameters.
     #[error("the kernel has parameters, but neither `kernelParams` nor `extra` was given")]
     NeitherForm,
+    /// `kernelParams` holds a null pointer.
     #[error("`kernelParams[{index}]` is null")]
-    NullArgument { index: usize },
+    NullArgument {
+        /// The argument's number, from 0.
+        index: usize,
+    },
 }
 
 impl Signature {

@@ -1,12 +1,15 @@
 //! Decompresses entries.
 
+use std::borrow::Cow;
+use std::fmt;
+
 use lz4_flex::block::DecompressError;
 use zstd::zstd_safe::{self, DCtx, zstd_sys::ZSTD_ErrorCode};
 
-use crate::container::raw::{Stored, flag};
+use crate::container::raw::Stored;
 use crate::container::{Group, Source};
 use crate::limits::MAX_UNPACKED_SIZE;
-use crate::{Compression, Entry, Error, ErrorKind, Kind, Module, Result};
+use crate::{Compression, Entry, Error, Kind, Module, Result, budget, text};
 
 /// A stated size is believed up to this many times the stored size. Past that, the buffer grows
 /// only as the data proves to fill it.
@@ -30,13 +33,21 @@ impl Decoder {
         Self::default()
     }
 
-    /// The entry's contents, decompressed and without padding.
+    /// The entry's contents, decompressed and without padding. A PTX file in UTF-16 comes as UTF-8.
     pub fn data<'s>(&'s mut self, entry: &'s Entry<'_>) -> Result<&'s [u8]> {
         let data = match &entry.source {
             _ if entry.is_opaque() => {
                 Err(Error::unsupported("the entry is opaque and cannot be read"))
             }
-            Source::Bare(bytes) => return Ok(bytes),
+            Source::Bare(bytes) => {
+                return Ok(match text::narrow(bytes) {
+                    Cow::Borrowed(bytes) => bytes,
+                    Cow::Owned(converted) => {
+                        self.buffer = converted;
+                        &self.buffer
+                    }
+                });
+            }
             Source::Stored(stored) => self.unpack(stored),
             Source::Member(group) => member_data(group, entry),
         };
@@ -92,9 +103,7 @@ impl Decoder {
         if self.buffer.len() < size {
             // Growing in place would copy bytes that nobody needs.
             self.buffer = Vec::new();
-            self.buffer.try_reserve_exact(size).map_err(|_| {
-                Error::new(ErrorKind::Limit, format!("there is no memory to unpack {size} bytes"))
-            })?;
+            self.buffer = budget::buffer(size)?;
             self.buffer.resize(size, 0);
         }
         Ok(())
@@ -123,6 +132,12 @@ impl Decoder {
     }
 }
 
+impl fmt::Debug for Decoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Decoder").finish_non_exhaustive()
+    }
+}
+
 fn member_data<'s>(group: &'s Group<'_>, member: &Entry<'_>) -> Result<&'s [u8]> {
     let unpack = || {
         let mut decoder = Decoder::new();
@@ -141,24 +156,4 @@ fn member_data<'s>(group: &'s Group<'_>, member: &Entry<'_>) -> Result<&'s [u8]>
             "the member's {size} bytes at {start} run past its group's {total}"
         ))
     })
-}
-
-impl Entry<'_> {
-    /// Reads the kernels and variables out of `data`, which is what [`Decoder::data`] gave for
-    /// this entry. Use it where both the bytes and the module are needed.
-    pub fn parse(&self, data: &[u8]) -> Result<Module> {
-        let module = match self.kind() {
-            Kind::Elf => crate::cubin::parse(data),
-            Kind::Ptx => crate::ptx_module::parse(data, self.target()),
-            kind => Err(Error::unsupported(format!("kernels cannot be read from {kind} code"))),
-        };
-        let mut module = module.map_err(|error| error.at(self.place.clone()))?;
-        // Only the entry's header records the `f` suffix of a cubin.
-        module.target = self.target().unwrap_or(module.target);
-        module.errors = module.errors.into_iter().map(|e| e.at(self.place.clone())).collect();
-        for kernel in &mut module.kernels {
-            kernel.is_for_windows = self.header.flags & flag::WINDOWS != 0;
-        }
-        Ok(module)
-    }
 }

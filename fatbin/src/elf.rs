@@ -5,7 +5,7 @@ use goblin::container::Ctx;
 use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS};
 use goblin::elf::{Header, SectionHeader};
 
-use crate::limits::MAX_NAME_LENGTH;
+use crate::limits::{MAX_NAME_LENGTH, MAX_SYMBOLS};
 use crate::{Error, Result};
 
 /// Section types of cubins that take no space in the file, as `SHT_NOBITS` does not: global,
@@ -22,11 +22,19 @@ pub(crate) struct Elf<'a> {
 
 impl<'a> Elf<'a> {
     pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let damaged = |error| Error::malformed(format!("the ELF header is damaged: {error}"));
+        let damaged =
+            |error| Error::malformed(format!("the ELF header is damaged or cut short: {error}"));
         let header = goblin::elf::Elf::parse_header(bytes).map_err(damaged)?;
         let context =
             Ctx::new(header.container().map_err(damaged)?, header.endianness().map_err(damaged)?);
         let table = usize::try_from(header.e_shoff).unwrap_or(usize::MAX);
+        // With 65,280 sections or more, the count is the size of section 0.
+        if header.e_shnum == 0
+            && let Ok([first]) = SectionHeader::parse(bytes, table, 1, context).as_deref()
+            && first.sh_size > MAX_SYMBOLS as u64
+        {
+            return Err(Error::limit("the number of sections", "MAX_SYMBOLS", MAX_SYMBOLS));
+        }
         let sections = SectionHeader::parse(bytes, table, header.e_shnum.into(), context);
         let sections = sections.map_err(|_| {
             Error::malformed(format!(
@@ -57,9 +65,13 @@ impl<'a> Elf<'a> {
         string(self.names, section.sh_name)
     }
 
-    /// Whether the section's name starts with these bytes. It does not look for the name's end.
+    /// The table of names from this section's on, which saves looking for the name's end.
+    pub(crate) fn names_from(&self, section: &SectionHeader) -> &'a [u8] {
+        self.names.get(section.sh_name..).unwrap_or_default()
+    }
+
     pub(crate) fn name_starts_with(&self, section: &SectionHeader, prefix: &[u8]) -> bool {
-        self.names.get(section.sh_name..).is_some_and(|name| name.starts_with(prefix))
+        self.names_from(section).starts_with(prefix)
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&SectionHeader> {
@@ -75,10 +87,10 @@ impl<'a> Elf<'a> {
         };
         let range = usize::try_from(end).ok().map(|end| section.sh_offset as usize..end);
         range.and_then(|range| self.bytes.get(range)).ok_or_else(|| {
-            let name = self.name(section).unwrap_or_default().escape_ascii();
+            let name = String::from_utf8_lossy(self.name(section).unwrap_or_default());
             let length = self.bytes.len();
             Error::malformed(format!(
-                "ELF section `{name}` ends at {end:#x}, past the end at {length:#x}"
+                "ELF section `{name:.200}` ends at {end:#x}, past the end at {length:#x}"
             ))
         })
     }
@@ -96,9 +108,7 @@ pub(crate) fn string(table: &[u8], offset: usize) -> Result<&[u8]> {
     let rest = table.get(offset..).unwrap_or_default();
     match memchr::memchr(0, &rest[..rest.len().min(MAX_NAME_LENGTH + 1)]) {
         Some(length) => Ok(&rest[..length]),
-        None if rest.len() > MAX_NAME_LENGTH => {
-            Err(Error::limit("a name", "MAX_NAME_LENGTH", MAX_NAME_LENGTH))
-        }
+        None if rest.len() > MAX_NAME_LENGTH => Err(Error::long_name()),
         None => Err(Error::malformed(format!("the ELF name at {offset:#x} runs past its table"))),
     }
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::limits::MAX_NAME_LENGTH;
+
 /// The result of reading device code.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -55,6 +57,10 @@ impl Error {
 
     pub(crate) fn limit(what: impl fmt::Display, name: &str, limit: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Limit, format!("{what} is past the limit {name} ({limit})"))
+    }
+
+    pub(crate) fn long_name() -> Self {
+        Self::limit("a name's length", "MAX_NAME_LENGTH", MAX_NAME_LENGTH)
     }
 
     pub(crate) fn at(mut self, place: Place) -> Self {

@@ -21,6 +21,6 @@ pub(crate) fn bare_kind(bytes: &[u8]) -> Option<Kind> {
     } else if bytes.starts_with(LTO_MAGIC) {
         Some(Kind::Lto)
     } else {
-        ptx_parser::parse_header(bytes).map(|_| Kind::Ptx)
+        ptx_parser::parse_header(&crate::text::narrow_head(bytes)).map(|_| Kind::Ptx)
     }
 }

@@ -4,13 +4,28 @@
 //! parameters. The bank's reserved head is not a multiple of every alignment, so the same
 //! `alignas(64)` parameter lands at 32 on sm_80, 48 on sm_90 and 64 on sm_120.
 
-use crate::{Gpu, Param, Signature};
+use crate::{Gpu, Param, Result, Signature};
 
 // Larger parameter lists move to another part of the bank. The switch is not at the documented
 // 4,096 bytes.
 const SMALL_PARAMS_LIMIT: u32 = 4352;
 
+/// The size of the bank's reserved head from sm_70 and from sm_90.
+const BASES: [u32; 2] = [0x160, 0x210];
+
 impl Signature {
+    /// The signature of parameters from PTX. It is within the limits on every GPU.
+    pub(crate) fn declared(mut params: Vec<Param>) -> Result<Self> {
+        // Each base is a multiple of 16, so it moves no parameter with a lesser alignment.
+        let is_over_aligned = params.iter().any(|param| param.align() > Some(16));
+        for base in BASES.into_iter().filter(|_| is_over_aligned) {
+            place(&mut params, base);
+            params = Self::checked(params)?.params;
+        }
+        place(&mut params, 0);
+        Self::checked(params)
+    }
+
     /// Gives each parameter its offset for this GPU, if the signature came from PTX.
     pub(crate) fn lay_out(&mut self, gpu: Gpu) {
         if self.params.iter().any(|param| param.declaration.is_none()) {
@@ -18,15 +33,15 @@ impl Signature {
         }
         let plain_size = place(&mut self.params, 0);
         match gpu.sm() {
-            70..=89 if plain_size <= SMALL_PARAMS_LIMIT => place(&mut self.params, 0x160),
-            90..=99 => place(&mut self.params, 0x210),
+            70..=89 if plain_size <= SMALL_PARAMS_LIMIT => place(&mut self.params, BASES[0]),
+            90..=99 => place(&mut self.params, BASES[1]),
             _ => plain_size,
         };
     }
 }
 
 /// Aligns each parameter as if the list started at `base`, and returns the list's size.
-pub(crate) fn place(params: &mut [Param], base: u32) -> u32 {
+fn place(params: &mut [Param], base: u32) -> u32 {
     let (mut next, mut end) = (base, 0);
     for param in params {
         // Saturation leaves an absurd list to be refused for its size.

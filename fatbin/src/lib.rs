@@ -34,6 +34,7 @@
 
 mod arch;
 mod arguments;
+mod budget;
 mod compatibility;
 mod container;
 mod cubin;
@@ -54,6 +55,7 @@ mod ptx_module;
 pub mod report;
 mod scan;
 mod signature;
+mod text;
 mod toolkit;
 pub mod types;
 

@@ -1,13 +1,23 @@
 //! Bounds on input, each well above what real files need. Input past one is refused with
-//! [`ErrorKind::Limit`](crate::ErrorKind::Limit) and the limit's name.
+//! [`ErrorKind::Limit`](crate::ErrorKind::Limit) and the limit's name, unless its entry here says
+//! otherwise. A later release may raise them.
 
-/// The most bytes that one entry may unpack to. The largest real one has 134 MB.
+pub use ptx_parser::limits::{MAX_ERRORS, MAX_NESTING, MAX_SYMBOLS, MAX_TOKENS};
+
+/// The most bytes that one entry may unpack to.
 pub const MAX_UNPACKED_SIZE: u64 = 2 << 30;
+
+/// The most bytes that `fatbin-inspect` unpacks for one member of a wheel or zip.
+pub const MAX_MEMBER_SIZE: u64 = 16 << 30;
 
 /// The most archives that may lie inside one another.
 pub const MAX_ARCHIVE_DEPTH: usize = 8;
 
-/// The longest name of a kernel, variable, section or member. The longest real one has 2,301 bytes.
+/// How many times over the bytes of an archive, a group, a cubin or a parameter list may be used,
+/// where its names, members, sections or parameters overlap.
+pub const MAX_OVERLAP: usize = 4;
+
+/// The longest name of a kernel, variable, section or member.
 pub const MAX_NAME_LENGTH: usize = 64 << 10;
 
 /// The most bytes of parameters in a kernel. A cubin has 16 bits for them; CUDA allows 32,764.
@@ -16,8 +26,12 @@ pub const MAX_PARAM_SIZE: u32 = 0xFFFF;
 /// The most parameters in a kernel. A cubin has 16 bits for them.
 pub const MAX_PARAM_COUNT: usize = 0x10000;
 
-/// The deepest that types may lie inside one another.
+/// The deepest that types, or the brackets and macros of a header, may lie inside one another.
+/// A deeper type from DWARF or from a mangled name is opaque.
 pub const MAX_TYPE_DEPTH: usize = 64;
 
-/// The most bytes that `fatbin-inspect` unpacks for one member of a wheel or zip.
-pub const MAX_MEMBER_SIZE: u64 = 16 << 30;
+/// The most bytes of types to make of one header or one cubin. Past it, DWARF gives no more types.
+pub const MAX_TYPE_MEMORY: usize = 128 << 20;
+
+/// The longest word, or name of a scope, in a header.
+pub const MAX_IDENTIFIER_LENGTH: usize = 1024;

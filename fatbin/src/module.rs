@@ -1,6 +1,7 @@
 //! What a cubin or a PTX text declares, in one form for both.
 
-use crate::{Error, Gpu, Result, Signature, Target};
+use crate::limits::MAX_ERRORS;
+use crate::{Error, Gpu, Signature, Target};
 
 /// The kernels and variables of a cubin or a PTX text.
 #[derive(Debug, Clone)]
@@ -23,6 +24,14 @@ impl Module {
         }
     }
 
+    /// Notes what could not be read. False if the rest is not to be read either.
+    pub(crate) fn reject(&mut self, error: Error) -> bool {
+        let is_full = self.errors.len() >= MAX_ERRORS;
+        let too_many = || Error::limit("the number of errors", "MAX_ERRORS", MAX_ERRORS);
+        self.errors.push(if is_full { too_many() } else { error });
+        !is_full
+    }
+
     /// What it was built for.
     pub fn target(&self) -> Target {
         self.target
@@ -33,7 +42,7 @@ impl Module {
         &self.kernels
     }
 
-    /// The kernel with this symbol name.
+    /// The kernel with this symbol name. It searches them in order.
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.name == name)
     }
@@ -141,10 +150,4 @@ pub enum VariableSpace {
     Constant,
     /// `__managed__`.
     Managed,
-}
-
-/// A symbol's name as text.
-pub(crate) fn symbol_name(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes)
-        .map_err(|_| Error::malformed(format!("the name `{}` is not UTF-8", bytes.escape_ascii())))
 }

@@ -3,6 +3,7 @@
 //! Libraries keep containers in ordinary data sections too, with no wrapper that points to them,
 //! so every byte outside a container is searched.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -110,7 +111,7 @@ impl<'a> Scan<'a> {
         }
         if bytes.starts_with(ARCHIVE_MAGIC) {
             if self.archives.len() == MAX_ARCHIVE_DEPTH {
-                let error = Error::limit("nesting", "MAX_ARCHIVE_DEPTH", MAX_ARCHIVE_DEPTH);
+                let error = Error::limit("the nesting", "MAX_ARCHIVE_DEPTH", MAX_ARCHIVE_DEPTH);
                 return Err(error.at(place));
             }
             self.archives.push((part, Members::new(bytes)));
@@ -178,8 +179,13 @@ impl<'a> Scan<'a> {
                 return Ok(Some(Container::new(&bytes[at..], extent.declared, section, place)));
             }
             if is_strict && !std::mem::replace(&mut file.is_lost, true) {
-                let found = &bytes[at..bytes.len().min(at + 16)];
-                let cause = format!("expected a container header, found {found:02x?}");
+                let found = &bytes[at..bytes.len().min(at + raw::CONTAINER_HEADER_SIZE)];
+                let cause = match found.len() {
+                    length @ ..raw::CONTAINER_HEADER_SIZE if found[0] == CONTAINER_MAGIC[0] => {
+                        format!("a container's header ends after {length} bytes; is it cut short?")
+                    }
+                    _ => format!("expected a container header, found {found:02x?}"),
+                };
                 return Err(Error::malformed(cause).at(file.part.place(Some(base + at))));
             }
         }
@@ -214,6 +220,12 @@ impl<'a> Scan<'a> {
                 return Ok(Some(container));
             }
         }
+    }
+}
+
+impl fmt::Debug for Scan<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scan").field("found", &self.count).finish_non_exhaustive()
     }
 }
 

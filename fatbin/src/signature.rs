@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::budget::Overlap;
 use crate::limits::{MAX_PARAM_COUNT, MAX_PARAM_SIZE};
 use crate::types::Scalar;
 use crate::{Error, Result};
@@ -37,14 +38,14 @@ impl Signature {
     /// Fails if they pass the [`limits`](crate::limits).
     pub fn from_layout(layout: impl IntoIterator<Item = (u32, u32)>) -> Result<Self> {
         let param = |(offset, size)| Param { offset, size, is_pointer: false, declaration: None };
-        Self::checked(layout.into_iter().map(param).collect())
+        Self::checked(layout.into_iter().take(MAX_PARAM_COUNT + 1).map(param).collect())
     }
 
     pub(crate) fn checked(mut params: Vec<Param>) -> Result<Self> {
         if params.len() > MAX_PARAM_COUNT {
-            return Err(Error::limit("the parameter count", "MAX_PARAM_COUNT", MAX_PARAM_COUNT));
+            return Err(too_many_params());
         }
-        let mut end = 0;
+        let (mut end, mut overlap) = (0, Overlap::within(MAX_PARAM_SIZE as usize));
         for (index, param) in params.iter_mut().enumerate() {
             if param.size == 0 {
                 // A texture, surface or sampler has no bytes, and a cubin puts it at 0xFFFF.
@@ -56,6 +57,7 @@ impl Signature {
                 let what = format!("parameter {index}");
                 return Err(Error::limit(what, "MAX_PARAM_SIZE", MAX_PARAM_SIZE));
             }
+            overlap.spend(param.size as usize)?;
         }
         Ok(Self { params })
     }
@@ -75,6 +77,10 @@ impl Signature {
     pub fn layout(&self) -> impl ExactSizeIterator<Item = (u32, u32)> + Clone {
         self.params.iter().map(|param| (param.offset, param.size))
     }
+}
+
+pub(crate) fn too_many_params() -> Error {
+    Error::limit("the number of parameters", "MAX_PARAM_COUNT", MAX_PARAM_COUNT)
 }
 
 impl Param {

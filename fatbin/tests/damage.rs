@@ -70,9 +70,12 @@ fn a_file_that_is_cut_short_says_so() {
     ] {
         let bytes = read(name);
         let last = fatbin::scan(&bytes).last().unwrap().unwrap();
-        for length in (600..last.offset() + last.bytes().len()).step_by(97) {
+        let start = if name.ends_with(".a") || name.ends_with(".dll") { 600 } else { 4 };
+        for length in (start..last.offset() + last.bytes().len()).step_by(97) {
             let is_between = name == "windows.dll" && survey(&bytes[..length]).0 == 2;
-            assert!(is_between || !survey(&bytes[..length]).1.is_empty(), "{name} cut to {length}");
+            let errors = survey(&bytes[..length]).1.join("; ");
+            let says_so = errors.contains("cut short") || errors.contains("ends after");
+            assert!(is_between || says_so, "{name} cut to {length}: {errors}");
         }
     }
 }

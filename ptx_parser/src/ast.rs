@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::Error;
+use crate::error::Fault;
+use crate::lines::Lines;
 
 /// A PTX module: what could be read, and what could not.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Module<'a> {
     /// The `.version` directive.
@@ -19,9 +22,20 @@ pub struct Module<'a> {
     pub items: Vec<Item<'a>>,
     /// One error for each declaration that could not be read.
     pub errors: Vec<Error>,
+    lines: Arc<Lines<'a>>,
 }
 
 impl<'a> Module<'a> {
+    pub(crate) fn new(lines: Arc<Lines<'a>>) -> Self {
+        let (target, items, errors) = Default::default();
+        Self { version: None, target, address_size: None, items, errors, lines }
+    }
+
+    /// An error at a byte offset of the text, for checks that a caller makes on the tree.
+    pub fn error_at(&self, offset: usize, message: impl Into<String>) -> Error {
+        Fault::new(offset, message).locate(&self.lines)
+    }
+
     /// The entries that this module defines. One that is only declared is left out.
     pub fn kernels(&self) -> impl Iterator<Item = &Function<'a>> {
         self.items.iter().filter_map(|item| match item {
@@ -43,6 +57,7 @@ impl<'a> Module<'a> {
 
 /// A version of the PTX ISA.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct Version {
     /// The number before the dot.
     pub major: u16,
@@ -100,6 +115,7 @@ pub struct Function<'a> {
     pub pragmas: Vec<Cow<'a, str>>,
     /// `None` for a declaration. [`statements`](Self::statements) parses it.
     pub body: Option<Block<'a>>,
+    pub(crate) lines: Arc<Lines<'a>>,
 }
 
 impl Function<'_> {
@@ -152,7 +168,7 @@ pub struct Variable<'a> {
 #[derive(Debug, Clone)]
 pub(crate) enum Initializer<'a> {
     Scalar(Expr<'a>),
-    List(Block<'a>),
+    List(Block<'a>, Arc<Lines<'a>>),
 }
 
 impl<'a> Variable<'a> {
@@ -180,7 +196,7 @@ impl<'a> Variable<'a> {
     pub fn initializer(&self) -> Option<Result<Expr<'a>, Error>> {
         Some(match self.initializer.as_ref()? {
             Initializer::Scalar(value) => Ok(value.clone()),
-            Initializer::List(block) => crate::parser::parse_list(block),
+            Initializer::List(block, lines) => crate::parser::parse_list(block, lines),
         })
     }
 }

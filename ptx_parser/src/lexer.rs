@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use logos::{FilterResult, Lexer, Logos};
+use logos::{Lexer, Logos};
 
 use crate::skip::{self, Skipper};
 use crate::{Block, Linkage, Space};
@@ -166,8 +166,10 @@ pub(crate) fn block_tokens<'a>(block: &Block<'a>) -> impl Iterator<Item = Spanne
 fn tokens(source: &[u8], range: Range<usize>, state: State) -> impl Iterator<Item = Spanned<'_>> {
     let mut lexer = Token::lexer_with_extras(&source[..range.end], state);
     lexer.bump(range.start);
+    // Unoptimised, logos takes a stack frame for each thing in a row that it skips.
     lexer
         .spanned()
+        .filter(|(token, _)| !matches!(token, Ok(Token::Comment)))
         .map(|(token, span)| (span.start, token.unwrap_or_else(Token::Invalid), span.end))
 }
 
@@ -223,8 +225,8 @@ fn advance_to<'a>(lexer: &mut Lexer<'a, Token<'a>>, position: usize) {
 fn string<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Result<&'a [u8], Invalid> {
     let (source, start) = (lexer.source(), lexer.span().end);
     let end = skip::string_end(source, start);
-    advance_to(lexer, end.unwrap_or_else(|| skip::line_end(source, start)));
-    Ok(&source[start..end.ok_or(Invalid("this string is not closed on its line"))? - 1])
+    advance_to(lexer, end.unwrap_or_else(|line_end| line_end));
+    Ok(&source[start..end.map_err(|_| Invalid("this string is not closed on its line"))? - 1])
 }
 
 fn open_brace<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Result<Token<'a>, Invalid> {
@@ -238,16 +240,12 @@ fn open_brace<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Result<Token<'a>, Invalid
     Ok(Token::Block(Block { source: &source[..end], start }))
 }
 
-fn line_comment<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> logos::Skip {
+fn line_comment<'a>(lexer: &mut Lexer<'a, Token<'a>>) {
     advance_to(lexer, skip::line_end(lexer.source(), lexer.span().end));
-    logos::Skip
 }
 
-fn block_comment<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> FilterResult<(), Invalid> {
+fn block_comment<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Result<(), Invalid> {
     let end = skip::comment_end(lexer.source(), lexer.span().end);
     advance_to(lexer, end.unwrap_or(lexer.source().len()));
-    match end {
-        Some(_) => FilterResult::Skip,
-        None => FilterResult::Error(Invalid("this comment is never closed")),
-    }
+    end.map(drop).ok_or(Invalid("this comment is never closed"))
 }

@@ -2,7 +2,8 @@
 //!
 //! Function bodies, debug sections and braced initialisers are skipped and kept as [`Block`]s,
 //! so an instruction that this crate has never seen costs nothing and breaks nothing.
-//! [`Function::statements`] parses a body on request.
+//! [`Function::statements`] parses a body on request. The text may be in any encoding that
+//! extends ASCII, with any line ending.
 //!
 //! ```
 //! let module = ptx_parser::parse(b"
@@ -21,6 +22,8 @@ mod ast;
 mod body;
 mod error;
 mod lexer;
+pub mod limits;
+mod lines;
 mod parser;
 mod skip;
 mod variables;

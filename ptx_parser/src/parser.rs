@@ -2,18 +2,15 @@
 
 use std::borrow::Cow;
 use std::iter::Peekable;
+use std::sync::Arc;
 
-use lalrpop_util::ParseError;
-
-use crate::error::{Fault, Locator};
+use crate::error::{Fault, describe};
 use crate::grammar::{DeclarationParser, ValueParser};
 use crate::lexer::{self, Spanned, Token};
+use crate::limits::{MAX_ERRORS, MAX_NESTING, MAX_TOKENS};
+use crate::lines::Lines;
 use crate::variables::Builder;
 use crate::{Block, Directive, Error, Expr, Item, Module, Variable, Version};
-
-/// The most operators and open brackets in one initialiser value. Dropping or printing an
-/// expression recurses, so its depth must have a bound.
-pub(crate) const MAX_EXPRESSION_DEPTH: usize = 256;
 
 pub(crate) enum Declaration<'a> {
     Version(Version),
@@ -48,21 +45,30 @@ pub fn parse_header(source: &[u8]) -> Option<Module<'_>> {
     Some(parse_tokens(source, header))
 }
 
-pub(crate) fn parse_list<'a>(block: &Block<'a>) -> Result<Expr<'a>, Error> {
+pub(crate) fn parse_list<'a>(block: &Block<'a>, lines: &Arc<Lines<'a>>) -> Result<Expr<'a>, Error> {
     ValueParser::new()
-        .parse(&mut Builder::new(), checked(lexer::block_tokens(block)))
-        .map_err(|error| Locator::new(block.source).error(describe(block.source, error, "value")))
+        .parse(&mut Builder::new(lines), checked(lexer::block_tokens(block)))
+        .map_err(|error| describe(block.source, error, "value").locate(lines))
 }
 
 fn parse_tokens<'a>(source: &'a [u8], tokens: impl Iterator<Item = Spanned<'a>>) -> Module<'a> {
-    let mut module = Module::default();
-    let mut locator = Locator::new(source);
+    let lines = Arc::new(Lines::new(source));
+    let mut module = Module::new(lines.clone());
     let mut tokens = tokens.peekable();
-    let mut variables = Builder::new();
-    let mut piece = Vec::new();
+    let mut variables = Builder::new(&lines);
+    let (mut piece, mut room) = (Vec::new(), MAX_TOKENS);
     while let Some(first) = tokens.next() {
+        if module.errors.len() == MAX_ERRORS {
+            module.errors.push(Fault::too_many_errors(first.0).locate(&lines));
+            break;
+        }
         piece.push(first);
-        take_declaration(&mut tokens, &mut piece);
+        take_declaration(&mut tokens, &mut piece, room);
+        let Some(rest) = room.checked_sub(piece.len()) else {
+            module.errors.push(Fault::too_many_tokens(first.0).locate(&lines));
+            break;
+        };
+        room = rest;
         if let Token::Directive(name) = first.1 {
             module.items.push(Item::Unknown(name));
             // An unclosed block or comment may have swallowed other declarations.
@@ -71,6 +77,7 @@ fn parse_tokens<'a>(source: &'a [u8], tokens: impl Iterator<Item = Spanned<'a>>)
                 continue;
             }
         }
+        let is_finished = matches!(piece.last(), Some((_, Token::Semicolon | Token::Block(_), _)));
         match DeclarationParser::new().parse(&mut variables, checked(piece.drain(..))) {
             Ok(Declaration::Version(version)) => module.version = Some(version),
             Ok(Declaration::Target(words)) if module.target.is_empty() => module.target = words,
@@ -81,8 +88,12 @@ fn parse_tokens<'a>(source: &'a [u8], tokens: impl Iterator<Item = Spanned<'a>>)
             }
             Ok(Declaration::Item(item)) => module.items.push(*item),
             Err(error) => {
-                module.errors.push(locator.error(describe(source, error, "declaration")));
-                variables = Builder::new();
+                let is_cut = !is_finished && tokens.peek().is_none();
+                let fault = describe(source, error, "declaration");
+                module.errors.push(if is_cut { fault.cut_short() } else { fault }.locate(&lines));
+                if !variables.recover() {
+                    break;
+                }
             }
         }
     }
@@ -90,10 +101,11 @@ fn parse_tokens<'a>(source: &'a [u8], tokens: impl Iterator<Item = Spanned<'a>>)
 }
 
 /// Extends `piece`, which holds a first token, to a whole declaration. It ends at its `;` or
-/// body, or else where the next one plainly starts.
+/// body, or else where the next one plainly starts, or just past `room` tokens.
 fn take_declaration<'a>(
     tokens: &mut Peekable<impl Iterator<Item = Spanned<'a>>>,
     piece: &mut Vec<Spanned<'a>>,
+    room: usize,
 ) {
     use Token::*;
     let mut head = piece[0].1;
@@ -108,7 +120,7 @@ fn take_declaration<'a>(
     let mut previous = head;
     let mut in_pragma = false;
     let mut in_parens = false;
-    loop {
+    while piece.len() <= room {
         match previous {
             Semicolon if in_pragma => in_pragma = false,
             Semicolon => return,
@@ -138,8 +150,9 @@ fn checked<'a>(
 ) -> impl Iterator<Item = Result<Spanned<'a>, Fault>> {
     use Token::*;
     let (mut brackets, mut operators) = (0usize, 0usize);
-    tokens.map(move |spanned| {
+    tokens.enumerate().map(move |(index, spanned)| {
         match spanned.1 {
+            _ if index == MAX_TOKENS => return Err(Fault::too_many_tokens(spanned.0)),
             Invalid(invalid) => return Err(Fault::new(spanned.0, invalid.0)),
             OpenBrace | OpenParen => brackets += 1,
             CloseBrace | CloseParen => brackets = brackets.saturating_sub(1),
@@ -150,45 +163,18 @@ fn checked<'a>(
             Directive(_) if brackets > 0 => operators += 1,
             _ => {}
         }
-        if brackets + operators > MAX_EXPRESSION_DEPTH {
-            let message = format!("the value is nested more than {MAX_EXPRESSION_DEPTH} deep");
-            return Err(Fault::new(spanned.0, message));
+        if brackets + operators > MAX_NESTING {
+            return Err(Fault::too_deep(spanned.0));
         }
         Ok(spanned)
     })
-}
-
-/// `subject` is what was being read, such as "declaration".
-pub(crate) fn describe<T>(
-    source: &[u8],
-    error: ParseError<usize, T, Fault>,
-    subject: &str,
-) -> Fault {
-    let quote = |(start, _, end): (usize, T, usize)| {
-        let end = if source[start] == b'{' { start + 1 } else { end.min(start + 40) };
-        format!("unexpected `{}`", source[start..end].escape_ascii())
-    };
-    let (offset, found, expected) = match error {
-        ParseError::User { error } => return error,
-        ParseError::InvalidToken { location } => (location, "unexpected text".into(), vec![]),
-        ParseError::ExtraToken { token } => (token.0, quote(token), vec![]),
-        ParseError::UnrecognizedToken { token, expected } => (token.0, quote(token), expected),
-        ParseError::UnrecognizedEof { location, expected } => {
-            (location, format!("the {subject} ends early"), expected)
-        }
-    };
-    if expected.is_empty() || expected.len() > 6 {
-        return Fault::new(offset, found);
-    }
-    let expected = expected.join(" or ").replace('"', "`");
-    Fault::new(offset, format!("{found}; expected {expected}"))
 }
 
 pub(crate) fn version(offset: usize, text: &str) -> Result<Version, Fault> {
     let parsed = text.split_once('.').and_then(|(major, minor)| {
         Some(Version { major: major.parse().ok()?, minor: minor.parse().ok()? })
     });
-    parsed.ok_or_else(|| Fault::new(offset, format!("`{text}` is not a version such as 8.8")))
+    parsed.ok_or_else(|| Fault::new(offset, format!("`{text:.40}` is not a version such as 8.8")))
 }
 
 pub(crate) fn sort_notes(notes: Vec<FunctionNote<'_>>) -> (Vec<Directive<'_>>, Vec<Cow<'_, str>>) {

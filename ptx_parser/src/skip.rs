@@ -1,6 +1,6 @@
 //! Finds the end of a braced block without tokenising it.
 
-use memchr::{memchr, memchr3, memmem};
+use memchr::{memchr2, memmem};
 use wide::u8x16;
 
 const CHUNK: usize = 64;
@@ -10,6 +10,8 @@ const CHUNK: usize = 64;
 pub(crate) struct Skipper {
     /// Whether some block has run to the end of the text.
     unbalanced: bool,
+    /// The last answer of [`next_entry_line`], which holds for every block before it.
+    limit: usize,
 }
 
 impl Skipper {
@@ -24,8 +26,10 @@ impl Skipper {
         }
         // No block holds an entry. Stopping at one saves the kernels that follow, and keeps a
         // text full of open braces from being searched to its end once for each of them.
-        let limit = next_entry_line(source, start);
-        closing_brace(&source[..limit], start).ok_or(limit)
+        if self.limit < start {
+            self.limit = next_entry_line(source, start);
+        }
+        closing_brace(&source[..self.limit], start).ok_or(self.limit)
     }
 }
 
@@ -45,7 +49,7 @@ fn closing_brace(text: &[u8], start: usize) -> Option<usize> {
                 depth = if brace == b'{' { depth + 1 } else { depth - 1 };
                 continue;
             }
-            (b'"', _) => string_end(text, after).unwrap_or(after),
+            (b'"', _) => string_end(text, after).unwrap_or_else(|line_end| line_end),
             (_, Some(b'/')) => line_end(text, after),
             (_, Some(b'*')) => comment_end(text, after + 1)?,
             _ => continue,
@@ -67,9 +71,9 @@ fn marks_of(text: &[u8]) -> u64 {
     })
 }
 
-/// The position of the next newline, or of the end.
+/// The position of the next line ending, or of the end.
 pub(crate) fn line_end(text: &[u8], at: usize) -> usize {
-    memchr(b'\n', &text[at..]).map_or(text.len(), |i| at + i)
+    memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |i| at + i)
 }
 
 /// Given the position after `/*`, the position after `*/`.
@@ -77,16 +81,18 @@ pub(crate) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
     memmem::find(&text[at..], b"*/").map(|i| at + i + 2)
 }
 
-/// Given the position after an opening quote, the position after the closing one on that line.
-pub(crate) fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr3(b'"', b'\\', b'\n', text.get(at..)?)?;
-        match text[at] {
-            b'"' => return Some(at + 1),
-            b'\\' => at += 2,
-            _ => return None,
+/// Given the position after an opening quote, the position after the closing one, or else the end
+/// of the line.
+pub(crate) fn string_end(text: &[u8], start: usize) -> Result<usize, usize> {
+    let mut is_escaped = false;
+    for (at, &byte) in text.iter().enumerate().skip(start) {
+        match byte {
+            b'\n' | b'\r' => return Err(at),
+            b'"' if !is_escaped => return Ok(at + 1),
+            _ => is_escaped = byte == b'\\' && !is_escaped,
         }
     }
+    Err(text.len())
 }
 
 /// The start of the next line that declares an entry, or the end of the text.
@@ -96,7 +102,7 @@ fn next_entry_line(source: &[u8], start: usize) -> usize {
         let is_linkage = |byte: &u8| byte.is_ascii_lowercase() || b". \t".contains(byte);
         let lead = rest[..found].iter().rev().take(32).take_while(|b| is_linkage(b));
         let line = found - lead.count();
-        rest[..line].ends_with(b"\n").then_some(start + line)
+        matches!(rest[..line], [.., b'\n' | b'\r']).then_some(start + line)
     };
     memmem::find_iter(rest, b".entry").find_map(declares).unwrap_or(source.len())
 }

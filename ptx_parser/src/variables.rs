@@ -3,14 +3,21 @@
 //! The grammar feeds this as it goes. A whole `Variable` on the parser's stack would make every
 //! slot of that stack as large, which doubled the time for a module of small kernels.
 
+use std::sync::Arc;
+
 use crate::ast::Initializer;
 use crate::error::Fault;
+use crate::limits::MAX_SYMBOLS;
+use crate::lines::Lines;
 use crate::{Directive, Linkage, Pointee, Space, Variable};
 
 pub(crate) struct Builder<'a> {
     /// What the names of the current declaration share.
     shared: Variable<'a>,
     done: Vec<Variable<'a>>,
+    /// What counts against [`MAX_SYMBOLS`].
+    symbols: usize,
+    pub(crate) lines: Arc<Lines<'a>>,
 }
 
 fn blank<'a>(space: Space) -> Variable<'a> {
@@ -31,8 +38,14 @@ fn blank<'a>(space: Space) -> Variable<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub(crate) fn new() -> Self {
-        Self { shared: blank(Space::Param), done: Vec::new() }
+    pub(crate) fn new(lines: &Arc<Lines<'a>>) -> Self {
+        Self { shared: blank(Space::Param), done: Vec::new(), symbols: 0, lines: lines.clone() }
+    }
+
+    /// Forgets a declaration that failed. False if there is no room for another.
+    pub(crate) fn recover(&mut self) -> bool {
+        self.done.clear();
+        self.symbols <= MAX_SYMBOLS
     }
 
     pub(crate) fn begin(&mut self, space: Space) {
@@ -74,7 +87,9 @@ impl<'a> Builder<'a> {
         match (word, self.shared.ty) {
             ("v2" | "v4" | "v8", _) => self.shared.vector = word[1..].parse().ok(),
             (_, "") => self.shared.ty = word,
-            (_, ty) => return Err(Fault::new(at, format!("`.{word}` follows the type `.{ty}`"))),
+            (_, ty) => {
+                return Err(Fault::new(at, format!("`.{word:.40}` follows the type `.{ty:.40}`")));
+            }
         }
         Ok(())
     }
@@ -82,6 +97,12 @@ impl<'a> Builder<'a> {
     pub(crate) fn name(&mut self, offset: usize, name: &'a str) -> Result<(), Fault> {
         if self.shared.ty.is_empty() {
             return Err(Fault::new(offset, format!("`{name:.200}` has no type")));
+        }
+        // Each name gets a copy of the attributes, so they count each time.
+        let attributes = self.shared.attributes.iter().map(|each| 1 + each.operands.len());
+        self.symbols += 1 + attributes.sum::<usize>();
+        if self.symbols > MAX_SYMBOLS {
+            return Err(Fault::too_many_symbols(offset));
         }
         self.done.push(Variable { offset, name, ..self.shared.clone() });
         Ok(())

@@ -96,7 +96,7 @@ fn depth_is_bounded_and_length_is_not() {
         format!("mov a, 1{};", many("+1")),
         format!("mov a, {}1{};", many("["), many("]")),
     ] {
-        assert!(read(&body).unwrap_err().contains("nested more than"));
+        assert!(read(&body).unwrap_err().contains("MAX_NESTING"));
     }
     assert!(read(&format!("mov a, {{0{}}};{}", many(", -1"), many("{ ld a, [b+1]; }"))).is_ok());
 }

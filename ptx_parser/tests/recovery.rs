@@ -27,6 +27,7 @@ fn encodings_change_neither_kernels_nor_errors() {
     let latin1 = plain.replace("note", "n?te").replace("in\n", "?n\n");
     for variant in [
         plain.replace('\n', "\r\n").into_bytes(),
+        plain.replace('\n', "\r").into_bytes(),
         format!("\u{FEFF}{plain}").into_bytes(),
         format!("{plain}\0\0\0").into_bytes(),
         latin1.bytes().map(|byte| if byte == b'?' { 0xE9 } else { byte }).collect(),
@@ -61,7 +62,7 @@ fn a_bad_declaration_loses_only_itself() {
         (".global .align 4 x;", "has no type"),
         (".file 1 \"open", "not closed"),
         ("} ` \u{E9}", "unexpected `}`"),
-        (&format!(".global .u32 x = {}1;", "-".repeat(100_000)), "nested more than"),
+        (&format!(".global .u32 x = {}1;", "-".repeat(100_000)), "MAX_NESTING"),
     ] {
         let source = format!(".entry first {{}}\n{bad}\n.visible .entry last() {{}}");
         let (kernels, errors) = names(source.as_bytes());

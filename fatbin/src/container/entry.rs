@@ -5,58 +5,9 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::raw::{self, EntryHeader, Stored, flag, kind};
+use crate::budget::Overlap;
 use crate::error::Place;
-use crate::{Decoder, Module, Result, Target, Variant};
-
-/// What an [`Entry`] holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Kind {
-    /// A cubin: machine code in an ELF file.
-    Elf,
-    /// PTX text, relocatable or not.
-    Ptx,
-    /// NVVM IR for link-time optimisation.
-    Lto,
-    /// Tile IR bytecode.
-    Tile,
-    /// Some other kind, with its number.
-    Unknown(u16),
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Elf => "elf",
-            Self::Ptx => "ptx",
-            Self::Lto => "lto",
-            Self::Tile => "tile",
-            Self::Unknown(_) => "unknown",
-        })
-    }
-}
-
-/// How an [`Entry`] is stored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Compression {
-    /// As it is.
-    None,
-    /// As one LZ4 block.
-    Lz4,
-    /// As one zstd frame.
-    Zstd,
-}
-
-impl fmt::Display for Compression {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::None => "none",
-            Self::Lz4 => "lz4",
-            Self::Zstd => "zstd",
-        })
-    }
-}
+use crate::{Compression, Decoder, Error, Kind, Module, Result, Target, Variant};
 
 /// One form of a container's code, such as its cubin for sm_90.
 ///
@@ -91,10 +42,12 @@ impl<'a> Entry<'a> {
         let mut header = EntryHeader { padded_size: bytes.len() as u64, ..EntryHeader::default() };
         let target = match kind {
             Kind::Elf => crate::cubin::read_target(bytes),
-            Kind::Ptx => ptx_parser::parse_header(bytes).and_then(|ptx| {
-                header.version = ptx.version.map_or((0, 0), |v| (v.major, v.minor));
-                crate::ptx_module::target(&ptx)
-            }),
+            Kind::Ptx => {
+                ptx_parser::parse_header(&crate::text::narrow_head(bytes)).and_then(|ptx| {
+                    header.version = ptx.version.map_or((0, 0), |v| (v.major, v.minor));
+                    crate::ptx_module::target(&ptx)
+                })
+            }
             _ => None,
         };
         let (stored_size, source) = (header.padded_size, Source::Bare(bytes));
@@ -107,6 +60,12 @@ impl<'a> Entry<'a> {
 
     pub(super) fn group_members(stored: Stored<'a>, first: &Place) -> Result<Vec<Self>> {
         let members = raw::group_members(&stored)?;
+        let size = usize::try_from(stored.header.size()).unwrap_or(usize::MAX);
+        let mut overlap = Overlap::within(size);
+        // A member that is larger than its group is never read, and must not hide the others.
+        for (header, _) in members.iter().filter(|(header, _)| header.padded_size <= size as u64) {
+            overlap.spend(header.padded_size as usize)?;
+        }
         let group = Arc::new(Group { stored, unpacked: OnceLock::new() });
         let total: u128 = members.iter().map(|(header, _)| u128::from(header.padded_size)).sum();
         // Shares are differences of a running total, so that they add up exactly.
@@ -191,14 +150,33 @@ impl<'a> Entry<'a> {
         (!text.is_empty()).then(|| String::from_utf8_lossy(text))
     }
 
-    /// Its contents, decompressed and without padding. A [`Decoder`] is faster for many entries.
+    /// Its contents, as [`Decoder::data`] gives them. A [`Decoder`] is faster for many entries.
     pub fn data(&self) -> Result<Vec<u8>> {
-        Decoder::new().data(self).map(<[u8]>::to_vec)
+        crate::budget::copy(Decoder::new().data(self)?)
+            .map_err(|error| error.at(self.place.clone()))
     }
 
     /// Its kernels and variables. Only a cubin or PTX has them.
     pub fn module(&self) -> Result<Module> {
         Decoder::new().module(self)
+    }
+
+    /// Reads the kernels and variables out of `data`, which is what [`Decoder::data`] gave for
+    /// this entry. Use it where both the bytes and the module are needed.
+    pub fn parse(&self, data: &[u8]) -> Result<Module> {
+        let module = match self.kind() {
+            Kind::Elf => crate::cubin::parse(data),
+            Kind::Ptx => crate::ptx_module::parse(data, self.target()),
+            kind => Err(Error::unsupported(format!("kernels cannot be read from {kind} code"))),
+        };
+        let mut module = module.map_err(|error| error.at(self.place.clone()))?;
+        // Only the entry's header records the `f` suffix of a cubin.
+        module.target = self.target().unwrap_or(module.target);
+        module.errors = module.errors.into_iter().map(|e| e.at(self.place.clone())).collect();
+        for kernel in &mut module.kernels {
+            kernel.is_for_windows = self.header.flags & flag::WINDOWS != 0;
+        }
+        Ok(module)
     }
 
     /// The bytes of its header, or of its group's.
@@ -230,23 +208,6 @@ impl<'a> Entry<'a> {
         match &self.source {
             Source::Member(group) => &group.stored.header,
             _ => &self.header,
-        }
-    }
-}
-
-impl EntryHeader {
-    pub(crate) fn compression(&self) -> Compression {
-        match self.flags {
-            flags if flags & flag::ZSTD != 0 => Compression::Zstd,
-            flags if flags & flag::LZ4 != 0 => Compression::Lz4,
-            _ => Compression::None,
-        }
-    }
-
-    pub(crate) fn size(&self) -> u64 {
-        match self.compression() {
-            Compression::None => self.padded_size,
-            _ => self.unpacked_size,
         }
     }
 }

@@ -1,13 +1,15 @@
 //! A container: the forms that one piece of device code was compiled to.
 
 mod entry;
+mod kind;
 pub(crate) mod raw;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use entry::{Compression, Entry, Kind};
+pub use entry::Entry;
 pub(crate) use entry::{Group, Source};
+pub use kind::{Compression, Kind};
 
 use crate::error::Place;
 use crate::{Error, Gpu, Result};
@@ -89,6 +91,7 @@ impl fmt::Debug for Container<'_> {
 }
 
 /// The iterator that [`Container::entries`] returns.
+#[derive(Debug)]
 pub struct Entries<'a> {
     container: Container<'a>,
     position: u64,

@@ -4,7 +4,7 @@ use nom::Parser;
 use nom::bytes::complete::{tag, take};
 use nom::number::complete::{le_u16, le_u32, le_u64};
 
-use crate::{Error, Result};
+use crate::{Compression, Error, Result};
 
 type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
 
@@ -48,6 +48,23 @@ pub(crate) struct EntryHeader {
     pub(crate) identifier: (u32, u32),
     pub(crate) flags: u64,
     pub(crate) unpacked_size: u64,
+}
+
+impl EntryHeader {
+    pub(crate) fn compression(&self) -> Compression {
+        match self.flags {
+            flags if flags & flag::ZSTD != 0 => Compression::Zstd,
+            flags if flags & flag::LZ4 != 0 => Compression::Lz4,
+            _ => Compression::None,
+        }
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        match self.compression() {
+            Compression::None => self.padded_size,
+            _ => self.unpacked_size,
+        }
+    }
 }
 
 /// An entry's header with the bytes that it describes.

@@ -8,8 +8,9 @@ use goblin::elf::SectionHeader;
 use goblin::elf::section_header::{SHN_LORESERVE, SHN_XINDEX, SHT_SYMTAB, SHT_SYMTAB_SHNDX};
 use goblin::elf::sym::{STT_FUNC, STT_OBJECT, Sym, Symtab};
 
+use crate::budget::{self, Overlap};
 use crate::elf::{self, Elf};
-use crate::module::symbol_name;
+use crate::limits::MAX_SYMBOLS;
 use crate::{Error, Kernel, Module, Resources, Result, Target, Variable, VariableSpace, Variant};
 
 /// From sm_100 on, sections of another type repeat these, with symbol numbers of their own.
@@ -56,14 +57,18 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
     let Some(table) = elf.sections.iter().find(|section| section.sh_type == SHT_SYMTAB) else {
         return Ok(module);
     };
-    let cubin = Cubin::new(&elf, table)?;
+    let mut cubin = Cubin::new(&elf, table)?;
     module.has_debug_info = cubin.has_debug_info;
     let (symbols, size) = (elf.data(table)?, Sym::size(elf.context.container));
     let symbols = Symtab::parse(symbols, 0, symbols.len() / size, elf.context)
         .map_err(|error| Error::malformed(format!("the symbol table is damaged: {error}")))?;
+    if symbols.len() > MAX_SYMBOLS {
+        return Err(Error::limit("the number of symbols", "MAX_SYMBOLS", MAX_SYMBOLS));
+    }
     for (index, symbol) in symbols.iter().enumerate() {
-        if let Err(error) = cubin.add_symbol(index, &symbol, &mut module) {
-            module.errors.push(error);
+        let Err(error) = cubin.add_symbol(index, &symbol, &mut module) else { continue };
+        if !module.reject(error) || cubin.overlap.spend(0).is_err() {
+            break;
         }
     }
     Ok(module)
@@ -72,12 +77,13 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
 /// The PTX that `-G` and `-lineinfo` leave in a cubin. A linked cubin has a text for each object.
 pub(crate) fn embedded_ptx<'a>(elf: &Elf<'a>) -> impl Iterator<Item = Vec<u8>> {
     let sections = elf.sections.iter().filter(|s| elf.name_starts_with(s, b".nv_debug_ptx_txt"));
-    // Sections may share their bytes, which must not multiply the work.
-    let mut room = elf.bytes.len();
+    let mut overlap = Overlap::within(elf.bytes.len());
     sections.filter_map(move |section| {
         let lines = elf.data(section).ok()?;
-        room = room.checked_sub(lines.len())?;
-        Some(lines.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect())
+        overlap.spend(lines.len()).ok()?;
+        let mut text = budget::buffer(lines.len()).ok()?;
+        text.extend(lines.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }));
+        Some(text)
     })
 }
 
@@ -94,6 +100,7 @@ struct Cubin<'a> {
     registers: HashMap<u32, u32>,
     stack: HashMap<u32, u32>,
     has_debug_info: bool,
+    overlap: Overlap,
 }
 
 impl<'a> Cubin<'a> {
@@ -107,16 +114,20 @@ impl<'a> Cubin<'a> {
             registers: HashMap::new(),
             stack: HashMap::new(),
             has_debug_info: false,
+            overlap: Overlap::within(elf.bytes.len()),
         };
         for section in &elf.sections {
             if section.sh_type == SHT_CUDA_INFO {
                 if let Some(kernel) = elf.name(section)?.strip_prefix(b".nv.info.") {
+                    cubin.overlap.spend(kernel.len())?;
                     cubin.info.insert(kernel, section);
                 }
             } else if section.sh_type == SHT_SYMTAB_SHNDX && cubin.large_indices.is_empty() {
                 cubin.large_indices = elf.data(section)?.as_chunks().0;
             } else if elf.name_starts_with(section, b".nv.shared.") {
-                cubin.shared.insert(&elf.name(section)?[b".nv.shared.".len()..], section);
+                let kernel = &elf.name(section)?[b".nv.shared.".len()..];
+                cubin.overlap.spend(kernel.len())?;
+                cubin.shared.insert(kernel, section);
             } else if elf.name_starts_with(section, b".debug_info\0") {
                 cubin.has_debug_info = true;
             }
@@ -139,21 +150,33 @@ impl<'a> Cubin<'a> {
         Ok(())
     }
 
-    fn add_symbol(&self, index: usize, symbol: &Sym, module: &mut Module) -> Result<()> {
+    fn add_symbol(&mut self, index: usize, symbol: &Sym, module: &mut Module) -> Result<()> {
         let is_kernel = symbol.st_type() == STT_FUNC && symbol.st_other & STO_KERNEL != 0;
         if !is_kernel && ![STT_OBJECT, STT_CUDA_OBJECT].contains(&symbol.st_type()) {
             return Ok(());
         }
         let Some(section) = self.section_of(index, symbol)? else { return Ok(()) };
-        let name = || symbol_name(elf::string(self.names, symbol.st_name)?);
         if is_kernel {
-            let name = name()?;
+            let name = self.name(symbol)?;
             let kernel = self.kernel(index as u32, name, section);
             module.kernels.push(kernel.map_err(|e| e.about(format_args!("kernel {name:.200}")))?);
         } else if let Some(space) = self.variable_space(symbol, section) {
-            module.variables.push(Variable { name: name()?.into(), size: symbol.st_size, space });
+            module.variables.push(Variable {
+                name: self.name(symbol)?.into(),
+                size: symbol.st_size,
+                space,
+            });
         }
         Ok(())
+    }
+
+    fn name(&mut self, symbol: &Sym) -> Result<&'a str> {
+        let name = elf::string(self.names, symbol.st_name)?;
+        self.overlap.spend(name.len())?;
+        str::from_utf8(name).map_err(|_| {
+            let start = name[..name.len().min(200)].escape_ascii();
+            Error::malformed(format!("the name `{start}` is not UTF-8"))
+        })
     }
 
     /// `None` for a symbol that another module defines.
@@ -170,7 +193,7 @@ impl<'a> Cubin<'a> {
         self.elf.section(number as usize).map(Some)
     }
 
-    fn kernel(&self, index: u32, name: &str, text: &SectionHeader) -> Result<Kernel> {
+    fn kernel(&mut self, index: u32, name: &str, text: &SectionHeader) -> Result<Kernel> {
         let shared = self.shared.get(name.as_bytes()).map_or(0, |section| section.sh_size);
         let mut resources = Resources {
             // Older cubins keep the count in the top byte of the code section's `sh_info`.
@@ -183,7 +206,9 @@ impl<'a> Cubin<'a> {
         // Without this section, "no parameters" would be a guess.
         let info = self.info.get(name.as_bytes());
         let info = info.ok_or_else(|| Error::malformed("its .nv.info section is missing"))?;
-        let signature = records::kernel_info(self.elf.data(info)?, &mut resources)?;
+        let info = self.elf.data(info)?;
+        self.overlap.spend(info.len())?;
+        let signature = records::kernel_info(info, &mut resources)?;
         Ok(Kernel { resources, ..Kernel::new(name, signature) })
     }
 

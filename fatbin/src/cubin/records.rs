@@ -4,7 +4,8 @@ use nom::Parser;
 use nom::multi::length_data;
 use nom::number::complete::{le_u8, le_u16, le_u32};
 
-use crate::{Error, Param, Resources, Result, Signature};
+use crate::limits::MAX_PARAM_COUNT;
+use crate::{Error, Param, Resources, Result, Signature, signature};
 
 type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
 
@@ -73,6 +74,9 @@ pub(super) fn kernel_info(section: &[u8], resources: &mut Resources) -> Result<S
     for record in records(section) {
         let record = record?;
         match record.attribute {
+            PARAM | LARGE_PARAM if params.len() == MAX_PARAM_COUNT => {
+                return Err(signature::too_many_params());
+            }
             PARAM | LARGE_PARAM => params.push(param(&record)?),
             MAX_THREADS => resources.max_block = record.shape()?,
             REQUIRED_THREADS => resources.required_block = record.shape()?,

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use goblin::archive::{self, SIZEOF_HEADER};
+use goblin::archive::SIZEOF_HEADER;
 
+use crate::budget::Overlap;
 use crate::format::ARCHIVE_MAGIC;
 use crate::limits::MAX_NAME_LENGTH;
 use crate::{Error, Result};
@@ -18,18 +19,59 @@ pub(crate) struct Members<'a> {
     bytes: &'a [u8],
     position: usize,
     long_names: &'a [u8],
+    overlap: Overlap,
 }
 
 impl<'a> Members<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: ARCHIVE_MAGIC.len(), long_names: &[] }
+        Self {
+            bytes,
+            position: ARCHIVE_MAGIC.len(),
+            long_names: &[],
+            overlap: Overlap::within(bytes.len()),
+        }
     }
 
-    /// GNU and Microsoft archives write `/N` for the name at offset N of a table.
-    fn long_name(&self, short: &str) -> Option<String> {
-        let rest = self.long_names.get(short.strip_prefix('/')?.trim_end().parse().ok()?..)?;
-        let name = &rest[..memchr::memchr2(b'\n', 0, &rest[..rest.len().min(MAX_NAME_LENGTH)])?];
-        Some(String::from_utf8_lossy(name.strip_suffix(b"/").unwrap_or(name)).into())
+    /// The name of the member whose header holds `short`. `data` loses any name in front of it.
+    fn name(&mut self, short: &[u8], data: &mut Range<usize>) -> Result<String> {
+        let number = |prefix: &[u8]| str::from_utf8(short.strip_prefix(prefix)?).ok()?.parse().ok();
+        // GNU and Microsoft archives write `/N` for the name at offset N of a table, and BSD
+        // archives write `#1/N` for one that takes the first N bytes of the data.
+        let long = match (number(b"/"), number(b"#1/")) {
+            (Some(offset), _) => self.long_names.get(offset..),
+            (_, Some(length)) if length <= data.len() => {
+                data.start += length;
+                self.bytes.get(data.start - length..data.start)
+            }
+            _ => None,
+        };
+        let name = long.unwrap_or(if short == b"/" { b"symbol index" } else { short });
+        let name = &name[..name.len().min(MAX_NAME_LENGTH + 2)];
+        let name = &name[..memchr::memchr2(b'\n', 0, name).unwrap_or(name.len())];
+        let name = name.strip_suffix(b"/").unwrap_or(name);
+        if name.len() > MAX_NAME_LENGTH {
+            return Err(Error::long_name());
+        }
+        self.overlap.spend(name.len())?;
+        Ok(String::from_utf8_lossy(name).into())
+    }
+
+    fn read(&mut self) -> Result<Option<Member>> {
+        loop {
+            let start = self.position.next_multiple_of(2);
+            let Some(rest @ [_, ..]) = self.bytes.get(start..) else { return Ok(None) };
+            let size = member_size(rest).ok_or_else(|| {
+                let cause =
+                    format!("the archive has no member header at {start:#x}; is it cut short?");
+                Error::malformed(cause)
+            })?;
+            let mut range = start + SIZEOF_HEADER..start + SIZEOF_HEADER + size;
+            self.position = range.end;
+            match rest[..16].trim_ascii_end() {
+                b"//" => self.long_names = self.bytes.get(range).unwrap_or_default(),
+                short => return Ok(Some(Member { name: self.name(short, &mut range)?, range })),
+            }
+        }
     }
 }
 
@@ -37,39 +79,7 @@ impl Iterator for Members<'_> {
     type Item = Result<Member>;
 
     fn next(&mut self) -> Option<Result<Member>> {
-        loop {
-            let start = self.position.next_multiple_of(2);
-            let rest = self.bytes.get(start..).filter(|rest| !rest.is_empty())?;
-            let Some(size) = member_size(rest) else {
-                self.position = self.bytes.len();
-                let cause =
-                    format!("the archive has no member header at {start:#x}; is it cut short?");
-                return Some(Err(Error::malformed(cause)));
-            };
-            let mut range = start + SIZEOF_HEADER..start + SIZEOF_HEADER + size;
-            self.position = range.end;
-
-            let short = String::from_utf8_lossy(&rest[..16]);
-            let name = match short.trim_end() {
-                "//" => {
-                    self.long_names = self.bytes.get(range).unwrap_or_default();
-                    continue;
-                }
-                // BSD archives put a long name in front of the data.
-                short if short.starts_with("#1/") => match archive::Member::parse(rest, &mut 0) {
-                    Ok(member) => {
-                        range.start = (start + member.offset as usize).min(range.end);
-                        member.extended_name().to_owned()
-                    }
-                    Err(_) => short.to_owned(),
-                },
-                "/" => "symbol index".to_owned(),
-                short => {
-                    self.long_name(short).unwrap_or_else(|| short.trim_end_matches('/').into())
-                }
-            };
-            return Some(Ok(Member { name, range }));
-        }
+        self.read().inspect_err(|_| self.position = self.bytes.len()).transpose()
     }
 }
 

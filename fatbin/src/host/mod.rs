@@ -8,6 +8,8 @@ use std::sync::Arc;
 use goblin::pe::header::{
     COFF_MACHINE_ARM64, COFF_MACHINE_X86, COFF_MACHINE_X86_64, CoffHeader, PE_MAGIC,
 };
+use goblin::pe::section_table::{SIZEOF_SECTION_TABLE, SectionTable};
+use goblin::pe::symbol::SymbolTable;
 
 use crate::elf::{self, Elf};
 use crate::format::ELF_MAGIC;
@@ -22,9 +24,12 @@ pub(crate) struct Section {
 }
 
 impl Section {
+    /// The name ends at a NUL, or with the slice.
     fn new(name: &[u8], start: u64, end: u64) -> Self {
         // A longer name is of no use to a reader, and a file can hold very many of them.
-        let name = String::from_utf8_lossy(&name[..name.len().min(256)]).into();
+        let name = &name[..name.len().min(256)];
+        let name = &name[..memchr::memchr(0, name).unwrap_or(name.len())];
+        let name = String::from_utf8_lossy(name).into();
         let position = |value| usize::try_from(value).unwrap_or(usize::MAX);
         Self { name, range: position(start)..position(end) }
     }
@@ -40,7 +45,7 @@ pub(crate) fn sections(bytes: &[u8]) -> Result<Vec<Section>> {
         elf_sections(bytes)?
     } else if let Some(header) = pe_header_offset(bytes) {
         coff_sections(bytes, header).map_err(|error| {
-            Error::malformed(format!("the PE section table is damaged: {error}"))
+            Error::malformed(format!("the PE section table is damaged or cut short: {error}"))
         })?
     } else if is_coff_object(bytes) {
         // An object has no magic, so a failure means only that this is some other file.
@@ -58,7 +63,7 @@ fn elf_sections(bytes: &[u8]) -> Result<Vec<Section>> {
     let mut sections = Vec::new();
     for section in &elf.sections {
         if let Some(end) = elf::file_end(section.sh_type, section.sh_offset, section.sh_size) {
-            sections.push(Section::new(elf.name(section)?, section.sh_offset, end));
+            sections.push(Section::new(elf.names_from(section), section.sh_offset, end));
         }
     }
     Ok(sections)
@@ -78,7 +83,14 @@ fn is_coff_object(bytes: &[u8]) -> bool {
 fn coff_sections(bytes: &[u8], mut offset: usize) -> goblin::error::Result<Vec<Section>> {
     let header = CoffHeader::parse(bytes, &mut offset)?;
     offset += usize::from(header.size_of_optional_header);
-    let section = |table: goblin::pe::section_table::SectionTable| {
+    let strings = header.pointer_to_symbol_table as usize
+        + SymbolTable::size(header.number_of_symbol_table as usize);
+    let section = |index: usize| {
+        // Given the rest of the file, goblin would copy each long name whole, however long.
+        let row = bytes.get(offset + index * SIZEOF_SECTION_TABLE..).unwrap_or_default();
+        let row = &row[..row.len().min(SIZEOF_SECTION_TABLE)];
+        let table = SectionTable::parse(row, &mut 0, row.len())?;
+        let long_name = table.name_offset()?.and_then(|at| bytes.get(strings + at..));
         // An image pads the raw size, and an object leaves the virtual size 0.
         let size = match table.virtual_size {
             _ if table.pointer_to_raw_data == 0 => 0,
@@ -86,7 +98,7 @@ fn coff_sections(bytes: &[u8], mut offset: usize) -> goblin::error::Result<Vec<S
             size => size.min(table.size_of_raw_data),
         };
         let start = u64::from(table.pointer_to_raw_data);
-        Section::new(table.name().unwrap_or("").as_bytes(), start, start + u64::from(size))
+        Ok(Section::new(long_name.unwrap_or(&table.name), start, start + u64::from(size)))
     };
-    Ok(header.sections(bytes, &mut offset)?.into_iter().map(section).collect())
+    (0..header.number_of_sections.into()).map(section).collect()
 }

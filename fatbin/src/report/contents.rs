@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use goblin::elf::section_header::{SHT_STRTAB, SHT_SYMTAB};
 
 use super::KernelName;
+use crate::budget::Overlap;
 use crate::elf::{self, Elf};
 use crate::{Decoder, Entry, Error, Kernel, Kind, Resources, Result};
 
@@ -83,11 +84,12 @@ type Extents<'a> = HashMap<&'a [u8], Extent>;
 fn measure_cubin(data: &[u8], extents: &mut Extents<'_>) -> Result<()> {
     let elf = Elf::parse(data)?;
     let (mut tables, mut names) = (0_u128, 0_u128);
-    let mut owned = Vec::new();
+    let (mut owned, mut overlap) = (Vec::new(), Overlap::within(data.len()));
     // From sm_100 on, some sections are second names for the bytes of others.
     let mut starts = HashSet::new();
     for section in &elf.sections {
         let name = elf.name(section)?;
+        overlap.spend(name.len())?;
         let end = elf::file_end(section.sh_type, section.sh_offset, section.sh_size);
         let is_stored = end.is_some_and(|end| end <= data.len() as u64);
         let size = if is_stored && starts.insert(section.sh_offset) { section.sh_size } else { 0 };
@@ -120,8 +122,7 @@ fn measure_ptx(text: &[u8], extents: &mut Extents<'_>) {
         else {
             continue;
         };
-        let end = body.text().as_ptr_range().end.addr().saturating_sub(text.as_ptr().addr());
-        extent.bytes = end.saturating_sub(function.offset) as u64;
+        extent.bytes = (body.range().end - function.offset) as u64;
         extent.code = memchr::memchr_iter(b';', body.text()).count() as u64;
     }
 }

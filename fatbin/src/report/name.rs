@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use crate::types::{is_between_operands, without_static_prefix};
 use crate::{Kernel, Signature};
 
 /// A kernel's name, without the parts that change between builds of the same source.
@@ -35,7 +36,7 @@ impl KernelName {
     }
 
     /// The function without its template arguments and parameters, such as `at::native::reduce`.
-    pub fn template(&self) -> &str {
+    pub(super) fn template(&self) -> &str {
         &self.readable().template
     }
 
@@ -59,14 +60,8 @@ fn template(function: &str) -> String {
     let mut name = String::new();
     let (mut angles, mut parentheses) = (0_usize, 0_usize);
     for (at, c) in function.char_indices() {
-        // Expressions put their operands in parentheses, as in `(4)<(9)`.
-        let is_operator = || {
-            let (before, after) = function.split_at(at);
-            let operator = ['<', '>', '='];
-            before.ends_with('-')
-                || before.trim_end_matches(operator).ends_with(')')
-                    && after.trim_start_matches(operator).starts_with('(')
-        };
+        let is_operator =
+            || function[..at].ends_with('-') || is_between_operands(function.as_bytes(), at);
         match c {
             '<' | '>' if parentheses > 0 || is_operator() => {}
             '<' => angles += 1,
@@ -112,12 +107,6 @@ fn stable(symbol: &str) -> String {
         }
     }
     stable + &symbol[copied..]
-}
-
-/// Relocatable code gives each `static` kernel a prefix that holds a hash.
-fn without_static_prefix(symbol: &str) -> Option<&str> {
-    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
-    rest.get(length.parse().ok()?..)?.strip_prefix('_')
 }
 
 /// If a volatile identifier starts `rest`: how many digits at the end of `before` state its

@@ -6,13 +6,16 @@ use std::ops::Range;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
+use super::packs;
 use crate::limits::MAX_NAME_LENGTH;
 
 /// Back-references let a short name stand for an exponentially long one.
-const MAX_DEMANGLED_LENGTH: usize = 16 * MAX_NAME_LENGTH;
+pub(super) const MAX_DEMANGLED_LENGTH: usize = 16 * MAX_NAME_LENGTH;
 
 /// CUTLASS kernels nest deeper than cpp_demangle allows by default.
 const MAX_RECURSION: u32 = 192;
+const SHALLOW_RECURSION: u32 = 12;
+const UNOPTIMISED_STACK: usize = 32 << 20;
 
 /// A demangled function.
 pub(super) struct Declaration {
@@ -22,6 +25,10 @@ pub(super) struct Declaration {
 }
 
 impl Declaration {
+    pub(super) fn new(text: String) -> Self {
+        Self { params: param_list(&text).map(|list| split(&text, list)), text }
+    }
+
     /// Where the function's name stands in `text`. Only a template shows its return type.
     pub(super) fn function(&self) -> Range<usize> {
         let start = if self.text.starts_with("void ") { "void ".len() } else { 0 };
@@ -45,21 +52,51 @@ pub fn demangle(name: &str) -> Option<String> {
 }
 
 pub(super) fn declaration(name: &str) -> Option<Declaration> {
-    // Relocatable code gives each `static` kernel a prefix that names its source file.
-    let name = match name.strip_prefix("__nv_static_").and_then(|rest| rest.split_once('_')) {
-        Some((length, rest)) => length.parse().ok().and_then(|n| rest.get(n..)?.strip_prefix('_')),
-        None => None,
-    }
-    .unwrap_or(name);
+    let name = without_static_prefix(name).unwrap_or(name);
     if !name.starts_with("_Z") {
         return Some(Declaration { text: name.into(), params: None });
     }
-    let mut declaration = read(name)?;
-    repair_packs(name, &mut declaration);
-    Some(declaration)
+    let whole = || {
+        let mut declaration = read(name)?;
+        packs::repair(name, &mut declaration);
+        Some(declaration)
+    };
+    if !cfg!(debug_assertions) {
+        return whole();
+    }
+    // Unoptimised, cpp_demangle takes tens of kilobytes for each level, which no usual stack has.
+    let shallow = read_within(name, SHALLOW_RECURSION).filter(|_| !name.contains(packs::MARK));
+    shallow.or_else(|| {
+        let thread = std::thread::Builder::new().stack_size(UNOPTIMISED_STACK);
+        std::thread::scope(|scope| {
+            let outcome = thread.spawn_scoped(scope, whole).ok()?.join();
+            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })
 }
 
-fn read(name: &str) -> Option<Declaration> {
+/// Relocatable code gives each `static` kernel a prefix that holds a hash.
+pub(crate) fn without_static_prefix(symbol: &str) -> Option<&str> {
+    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
+    rest.get(length.parse().ok()?..)?.strip_prefix('_')
+}
+
+fn parse(name: &str, depth: u32) -> Option<Symbol<&str>> {
+    let options = ParseOptions::default().recursion_limit(depth);
+    (name.len() <= MAX_NAME_LENGTH).then(|| Symbol::new_with_options(name, &options).ok())?
+}
+
+/// Whether it is a whole mangled name. That costs less than to read it.
+pub(super) fn is_whole(name: &str) -> bool {
+    parse(name, MAX_RECURSION).is_some()
+}
+
+/// The name as cpp_demangle prints it.
+pub(super) fn read(name: &str) -> Option<Declaration> {
+    read_within(name, MAX_RECURSION)
+}
+
+fn read_within(name: &str, depth: u32) -> Option<Declaration> {
     struct Bounded(String);
     impl fmt::Write for Bounded {
         fn write_str(&mut self, text: &str) -> fmt::Result {
@@ -67,11 +104,10 @@ fn read(name: &str) -> Option<Declaration> {
             if self.0.len() > MAX_DEMANGLED_LENGTH { Err(fmt::Error) } else { Ok(()) }
         }
     }
-    let symbol =
-        Symbol::new_with_options(name, &ParseOptions::default().recursion_limit(MAX_RECURSION));
+    let symbol = parse(name, depth)?;
     let mut output = Bounded(String::with_capacity(name.len() * 2));
-    let options = DemangleOptions::new().recursion_limit(MAX_RECURSION);
-    symbol.ok()?.structured_demangle(&mut output, &options).ok()?;
+    let options = DemangleOptions::new().recursion_limit(depth);
+    symbol.structured_demangle(&mut output, &options).ok()?;
 
     let mut text = output.0;
     // An empty pack leaves its comma behind.
@@ -80,8 +116,7 @@ fn read(name: &str) -> Option<Declaration> {
             text = text.replace(stray, clean);
         }
     }
-    let params = param_list(&text).map(|list| split(&text, list));
-    Some(Declaration { text, params })
+    Some(Declaration::new(text))
 }
 
 /// The inside of the parentheses that the text ends with.
@@ -97,20 +132,27 @@ fn param_list(text: &str) -> Option<Range<usize>> {
     None
 }
 
+/// What comes before and after the operator that this byte may be a part of.
+fn around_symbols(text: &[u8], at: usize) -> (&[u8], &[u8]) {
+    let is_symbol = |byte: &&u8| b"<>=-".contains(byte);
+    let before = text[..at].iter().rev().take(2).take_while(is_symbol).count();
+    let after = text[at..].iter().take(3).take_while(is_symbol).count();
+    (&text[..at - before], &text[at + after..])
+}
+
+/// Expressions put their operands in parentheses, as in `(4)<(9)`.
+pub(crate) fn is_between_operands(text: &[u8], at: usize) -> bool {
+    matches!(around_symbols(text, at), ([.., b')'], [b'(', ..]))
+}
+
 /// The items of a list of types.
 pub(super) fn split(text: &str, list: Range<usize>) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let (mut items, mut start) = (Vec::new(), list.start);
     let (mut brackets, mut angles) = (0, 0);
     for at in list.clone() {
-        // Expressions put their operands in parentheses, as in `(4)<(9)`.
-        let is_operator = || {
-            let symbols = |byte: &&u8| b"<>=-".contains(byte);
-            let before =
-                &bytes[..at - bytes[..at].iter().rev().take(2).take_while(symbols).count()];
-            let after = &bytes[at + bytes[at..].iter().take(3).take_while(symbols).count()..];
-            before.ends_with(b"operator") || before.ends_with(b")") && after.starts_with(b"(")
-        };
+        let is_operator =
+            || around_symbols(bytes, at).0.ends_with(b"operator") || is_between_operands(bytes, at);
         match bytes[at] {
             b'(' | b'[' | b'{' => brackets += 1,
             b')' | b']' | b'}' => brackets -= 1,
@@ -125,52 +167,4 @@ pub(super) fn split(text: &str, list: Range<usize>) -> Vec<Range<usize>> {
     }
     items.extend(Some(start..list.end).filter(|last| !last.is_empty()));
     items
-}
-
-/// cpp_demangle prints `const T*...` for `long, double` as `long, double const*`: only the last
-/// element gets the pattern. This gives it to the others, or else disowns the parameter list.
-fn repair_packs(name: &str, declaration: &mut Declaration) {
-    // Each try is a whole demangling, so a name full of them is not followed to its end.
-    const MAX_PACKS: usize = 8;
-    const MAX_PATTERN: usize = 64;
-
-    // Parameters come last in a mangled name, so one that is cut between two still reads.
-    let count = |cut: &str| Some(read(cut)?.params?.len());
-    let is_plain = |at: usize| name[at + 2..].starts_with('T');
-    for (at, _) in name.rmatch_indices("Dp").filter(|(at, _)| !is_plain(*at)).take(MAX_PACKS) {
-        let Some(first) = count(&format!("{}i", &name[..at])).and_then(|n| n.checked_sub(1)) else {
-            continue;
-        };
-        let mut ends = (at + 3..=name.len()).take(MAX_PATTERN);
-        let end = ends.find_map(|end| count(name.get(..end)?));
-        if end.is_some_and(|end| end <= first + 1) {
-            continue;
-        }
-        if end.and_then(|end| spread_pattern(declaration, first..end)).is_none() {
-            declaration.params = None;
-        }
-    }
-}
-
-fn spread_pattern(
-    Declaration { text, params }: &mut Declaration,
-    pack: Range<usize>,
-) -> Option<()> {
-    let all = params.as_ref()?;
-    let (last, others) = all.get(pack)?.split_last()?;
-    // The template arguments show the pack without the pattern.
-    let (head, start) = (&text[..all[0].start], others[0].start);
-    let is_bare = |end: &usize| {
-        let bare = text.get(start..*end);
-        bare.is_some_and(|bare| {
-            [">", " >", ","].iter().any(|next| head.contains(&format!("{bare}{next}")))
-        })
-    };
-    let pattern =
-        text[(last.start + 1..=last.end).rev().take(256).find(is_bare)?..last.end].to_owned();
-    for element in others.iter().rev() {
-        text.insert_str(element.end, &pattern);
-    }
-    *params = param_list(text).map(|list| split(text, list));
-    Some(())
 }

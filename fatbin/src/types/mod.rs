@@ -10,10 +10,12 @@ mod builtin;
 mod demangle;
 #[cfg(feature = "dwarf")]
 mod dwarf;
+mod field;
 mod guess;
 mod mangled;
 mod model;
 mod numba;
+mod packs;
 mod scalar;
 mod spelling;
 mod typer;
@@ -22,7 +24,9 @@ mod user;
 mod value;
 
 pub use demangle::demangle;
-pub use model::{Field, Shape, Source, Type};
+pub(crate) use demangle::{is_between_operands, without_static_prefix};
+pub use field::{Field, Source};
+pub use model::{Shape, Type};
 pub use scalar::Scalar;
 pub use typer::Typer;
 pub use user::{Declarations, Misfit};

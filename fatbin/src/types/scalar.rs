@@ -3,25 +3,38 @@
 /// A type that holds one number or truth value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the integers and floats are named as in Rust")]
 pub enum Scalar {
+    /// `bool`.
     Bool,
     /// Plain `char`. A pointer to it says nothing about the memory.
     Char,
+    /// A signed integer of 8 bits.
     I8,
+    /// A signed integer of 16 bits.
     I16,
+    /// A signed integer of 32 bits.
     I32,
+    /// A signed integer of 64 bits.
     I64,
+    /// A signed integer of 128 bits.
     I128,
+    /// An unsigned integer of 8 bits.
     U8,
+    /// An unsigned integer of 16 bits.
     U16,
+    /// An unsigned integer of 32 bits.
     U32,
+    /// An unsigned integer of 64 bits.
     U64,
+    /// An unsigned integer of 128 bits.
     U128,
+    /// `__half`.
     F16,
     /// bfloat16.
     BF16,
+    /// `float`.
     F32,
+    /// `double`.
     F64,
     /// An 8-bit float with 4 bits of exponent, and no infinity.
     F8E4M3,
@@ -29,11 +42,15 @@ pub enum Scalar {
     F8E5M2,
     /// An 8-bit power of two.
     F8E8M0,
-    /// 8 bits of unknown meaning; the wider ones follow.
+    /// 8 bits of unknown meaning.
     B8,
+    /// 16 bits of unknown meaning.
     B16,
+    /// 32 bits of unknown meaning.
     B32,
+    /// 64 bits of unknown meaning.
     B64,
+    /// 128 bits of unknown meaning.
     B128,
 }
 

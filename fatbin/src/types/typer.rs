@@ -43,28 +43,27 @@ impl Typer {
     /// define a kernel, the first counts. A PTX body is read when its kernel is first described.
     #[must_use]
     pub fn with_code(mut self, code: &[u8]) -> Self {
+        let mut bodies = Bodies::default();
         match Elf::parse(code) {
             Ok(elf) => {
-                let texts = crate::cubin::embedded_ptx(&elf);
-                self.bodies.extend(texts.map(|text| Arc::new(Bodies::new(&text))));
-                self.with_debug_info(code)
+                crate::cubin::embedded_ptx(&elf).for_each(|text| bodies.add(&text));
+                self = self.with_debug_info(code);
             }
-            Err(_) => {
-                self.bodies.push(Arc::new(Bodies::new(code)));
-                self
-            }
+            Err(_) => bodies.add(&crate::text::narrow(code)),
         }
+        self.bodies.push(bodies.into());
+        self
     }
 
     /// Adds every PTX entry of a container.
     #[must_use]
-    pub fn with_ptx_in(self, container: &Container<'_>) -> Self {
-        let mut decoder = Decoder::new();
-        let entries = container.entries().flatten().filter(|entry| entry.kind() == Kind::Ptx);
-        entries.fold(self, |typer, entry| match decoder.data(&entry) {
-            Ok(text) => typer.with_code(text),
-            Err(_) => typer,
-        })
+    pub fn with_ptx_in(mut self, container: &Container<'_>) -> Self {
+        let (mut bodies, mut decoder) = (Bodies::default(), Decoder::new());
+        for entry in container.entries().flatten().filter(|entry| entry.kind() == Kind::Ptx) {
+            bodies.add(decoder.data(&entry).unwrap_or_default());
+        }
+        self.bodies.push(bodies.into());
+        self
     }
 
     /// Adds only a cubin's DWARF. It does nothing without the feature `dwarf`.

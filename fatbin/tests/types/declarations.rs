@@ -158,7 +158,7 @@ fn depth_and_exponential_growth_are_bounded() {
     }
     let doubling = |line: &dyn Fn(u32) -> String| (1..=200).map(line).collect::<String>();
     let macros = doubling(&|n| format!("#define M{n} M{0} M{0}\n", n - 1));
-    assert!(error(&format!("{macros} M40")).contains("expands too far"));
+    assert!(error(&format!("{macros} M40")).contains("MAX_TOKENS"));
 
     let unions = doubling(&|n| format!("union U{n} {{ U{0} a, b; }};", n - 1));
     let header = format!("typedef int U0; {unions} void k(U200 u);");
@@ -176,6 +176,9 @@ fn damaged_headers_never_panic() {
             for _ in 0..random.usize(1..4) {
                 let other = [words[random.usize(..words.len())], "", "4294967295", "0"];
                 damaged[random.usize(..words.len())] = other[random.usize(..4)];
+            }
+            if random.u8(..4) == 0 {
+                damaged.truncate(random.usize(..words.len()));
             }
             sound += usize::from(Declarations::parse(damaged.concat().as_bytes()).is_ok());
         }

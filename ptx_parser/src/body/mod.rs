@@ -13,9 +13,9 @@ lalrpop_util::lalrpop_mod!(
 use std::borrow::Cow;
 use std::iter::Peekable;
 
-use crate::error::Locator;
+use crate::error::describe;
 use crate::variables::Builder;
-use crate::{Block, Error, Expr, Function, Variable};
+use crate::{Error, Expr, Function, Variable};
 
 /// A statement in a function body.
 #[derive(Debug, Clone)]
@@ -82,14 +82,11 @@ pub struct Guard<'a> {
 impl<'a> Function<'a> {
     /// Parses the body. A function that is only declared has no statements.
     pub fn statements(&self) -> Result<Vec<Statement<'a>>, Error> {
-        self.body.as_ref().map_or(Ok(Vec::new()), parse)
+        let Some(body) = &self.body else { return Ok(Vec::new()) };
+        grammar::BlockParser::new()
+            .parse(&mut Builder::new(&self.lines), lexer::tokens(body))
+            .map_err(|error| describe(body.source, error, "statement").locate(&self.lines))
     }
-}
-
-fn parse<'a>(body: &Block<'a>) -> Result<Vec<Statement<'a>>, Error> {
-    grammar::BlockParser::new().parse(&mut Builder::new(), lexer::tokens(body)).map_err(|error| {
-        Locator::new(body.source).error(crate::parser::describe(body.source, error, "statement"))
-    })
 }
 
 /// Joins operands to `left` while their operators bind at least as tightly as `floor`.

@@ -6,13 +6,13 @@ use gimli::{DwAte, DwTag, constants as dw};
 
 use super::Param;
 use super::tree::{Entry, Id, Tree};
-use crate::limits::{MAX_NAME_LENGTH, MAX_TYPE_DEPTH};
+use crate::limits::{MAX_NAME_LENGTH, MAX_TYPE_DEPTH, MAX_TYPE_MEMORY};
 use crate::types::mangled::unqualified;
 use crate::types::{Field, Scalar, Shape, Source, Type, builtin, demangle, spelling};
 
-/// The most bytes of types to make for one cubin. Entries share names and members, so the
-/// cubin's size does not bound it.
-const BUDGET: usize = 256 << 20;
+/// The most bytes of types to make for each byte of a cubin. Entries share names and members, so
+/// nothing else keeps the two in step.
+const MAX_GROWTH: usize = 256;
 
 /// Structs behind this many pointers keep only their name and size. That ends every cycle in sound
 /// DWARF, and keeps one parameter from drawing in all the program's types.
@@ -33,8 +33,9 @@ pub(super) struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    pub(super) fn new(tree: &'a Tree<'a>) -> Self {
-        Self { tree, done: HashMap::new(), budget: BUDGET }
+    pub(super) fn new(tree: &'a Tree<'a>, cubin_size: usize) -> Self {
+        let budget = cubin_size.saturating_mul(MAX_GROWTH).min(MAX_TYPE_MEMORY);
+        Self { tree, done: HashMap::new(), budget }
     }
 
     pub(super) fn params(&mut self, function: &'a Entry<'a>) -> Option<Vec<Param>> {
@@ -132,7 +133,8 @@ impl<'a> Converter<'a> {
         let values =
             self.children(entry, &[dw::DW_TAG_enumerator])?.into_iter().filter_map(|item| {
                 // nvcc mangles the enumerators that have a scope.
-                let name = demangled(name(item)?);
+                let name = self.spend(1).and(name(item)).map(demangled)?;
+                self.spend(name.len())?;
                 Some((name.rsplit("::").next()?.to_owned(), item.number?))
             });
         let (values, size): (Vec<_>, _) = (values.collect(), entry.size?);

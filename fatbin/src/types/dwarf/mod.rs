@@ -21,7 +21,7 @@ impl DebugInfo {
     /// `None` if the cubin has no DWARF.
     pub(super) fn new(cubin: &[u8]) -> Option<Self> {
         let tree = Tree::read(&Elf::parse(cubin).ok()?)?;
-        let mut converter = Converter::new(&tree);
+        let mut converter = Converter::new(&tree, cubin.len());
         // Device functions are far more numerous, and nobody asks about them.
         let kernels = crate::cubin::parse(cubin).ok()?.kernels.into_iter().filter_map(|kernel| {
             let function = tree.get(*tree.functions.get(kernel.name.as_bytes())?)?;
@@ -51,6 +51,9 @@ impl DebugInfo {
 fn positions(known: &[Param], params: &[Field]) -> Vec<Option<usize>> {
     if known.len() == params.len() {
         return (0..known.len()).map(Some).collect();
+    }
+    if known.len() > params.len() {
+        return Vec::new();
     }
     let fits =
         |(_, ty): &Param, at: usize| ty.as_ref().and_then(Type::size) == Some(params[at].size);

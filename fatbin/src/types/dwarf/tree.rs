@@ -6,13 +6,16 @@ use std::collections::HashMap;
 use gimli::{AttributeValue as Value, EndianSlice, LittleEndian, constants as dw};
 
 use crate::elf::{self, Elf};
+use crate::limits::{MAX_NAME_LENGTH, MAX_SYMBOLS};
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
-/// Units may share one table of abbreviations, which is read anew for each. These bound the
-/// product; a real table has under a kilobyte.
-const MAX_UNITS: usize = 4096;
+/// Units may share one table of abbreviations, which is read anew for each. A real table has under
+/// a kilobyte.
 const MAX_ABBREVIATIONS_SIZE: usize = 32 << 10;
+
+/// Reading this many bytes of a name or a table costs about as much as one attribute.
+const BYTES_PER_STEP: usize = 32;
 
 /// An entry's position in `.debug_info`.
 pub(super) type Id = usize;
@@ -48,9 +51,9 @@ impl<'a> Tree<'a> {
         let section = |name| elf.data(elf.find(name)?).ok();
         let (info, abbreviations) = (section(".debug_info")?, section(".debug_abbrev")?);
         let strings = section(".debug_str").unwrap_or_default();
-        let mut reader = Reader { tree: Self::default(), strings, budget: 4 * info.len() };
+        let mut reader = Reader { tree: Self::default(), strings, budget: 4 * elf.bytes.len() };
         let units = gimli::DebugInfo::new(info, LittleEndian).units();
-        for unit in units.map_while(Result::ok).take(MAX_UNITS) {
+        for unit in units.map_while(Result::ok) {
             reader.unit(&unit, abbreviations);
         }
         Some(reader.tree)
@@ -68,7 +71,8 @@ impl<'a> Tree<'a> {
 struct Reader<'a> {
     tree: Tree<'a>,
     strings: &'a [u8],
-    /// The attributes that may still be read. Some take no bytes, so the size does not bound them.
+    /// The steps that are left. Attributes can take no bytes, and names and tables can be shared,
+    /// so the size does not bound them.
     budget: usize,
 }
 
@@ -76,6 +80,7 @@ impl<'a> Reader<'a> {
     fn unit(&mut self, unit: &gimli::UnitHeader<Slice<'a>>, abbreviations: &'a [u8]) -> Option<()> {
         let table = abbreviations.get(unit.debug_abbrev_offset().0..)?;
         let table = &table[..table.len().min(MAX_ABBREVIATIONS_SIZE)];
+        self.spend(table.len() / BYTES_PER_STEP)?;
         let table = gimli::DebugAbbrev::new(table, LittleEndian);
         let table = table.abbreviations(gimli::DebugAbbrevOffset(0)).ok()?;
         let mut input = unit.entries_raw(&table, None).ok()?;
@@ -86,15 +91,31 @@ impl<'a> Reader<'a> {
                 parents.pop();
                 continue;
             };
-            self.budget = self.budget.checked_sub(abbreviation.attributes().len())?;
+            (self.tree.entries.len() + parents.len() < MAX_SYMBOLS).then_some(())?;
             let mut entry = Entry { tag: abbreviation.tag().0, ..Entry::default() };
             for &specification in abbreviation.attributes() {
-                self.attribute(&mut entry, &input.read_attribute(specification).ok()?, unit);
+                let attribute = input.read_attribute(specification).ok()?;
+                self.spend(1)?;
+                self.attribute(&mut entry, &attribute, unit);
             }
             self.keep(id, entry, parents.last());
             parents.extend(abbreviation.has_children().then_some(id));
         }
         Some(())
+    }
+
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.budget = self.budget.saturating_sub(steps);
+        (self.budget > 0).then_some(())
+    }
+
+    fn text(&mut self, attribute: &gimli::Attribute<Slice<'a>>) -> Option<&'a [u8]> {
+        let text = match attribute.value() {
+            Value::String(text) => Some(text.slice()),
+            Value::DebugStrRef(offset) => elf::string(self.strings, offset.0).ok(),
+            _ => return None,
+        };
+        self.spend(text.map_or(MAX_NAME_LENGTH, <[u8]>::len) / BYTES_PER_STEP).and(text)
     }
 
     fn keep(&mut self, id: Id, entry: Entry<'a>, parent: Option<&Id>) {
@@ -117,24 +138,21 @@ impl<'a> Reader<'a> {
     }
 
     fn attribute(
-        &self,
+        &mut self,
         entry: &mut Entry<'a>,
         attribute: &gimli::Attribute<Slice<'a>>,
         unit: &gimli::UnitHeader<Slice<'a>>,
     ) {
         let small = || u32::try_from(attribute.udata_value()?).ok();
-        let text = || match attribute.value() {
-            Value::String(text) => Some(text.slice()),
-            Value::DebugStrRef(offset) => elf::string(self.strings, offset.0).ok(),
-            _ => None,
-        };
         let number = || match attribute.raw_value() {
             Value::Sdata(value) => Some(i128::from(value)),
             _ => attribute.udata_value().map(i128::from),
         };
         match attribute.name() {
-            dw::DW_AT_name => entry.name = text(),
-            dw::DW_AT_linkage_name | dw::DW_AT_MIPS_linkage_name => entry.symbol = text(),
+            dw::DW_AT_name => entry.name = self.text(attribute),
+            dw::DW_AT_linkage_name | dw::DW_AT_MIPS_linkage_name => {
+                entry.symbol = self.text(attribute)
+            }
             dw::DW_AT_type => {
                 entry.ty = match attribute.value() {
                     Value::UnitRef(offset) => unit.offset().0.checked_add(offset.0),

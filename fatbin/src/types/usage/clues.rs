@@ -95,6 +95,9 @@ impl Word {
     }
 }
 
+/// [`of_operand`] gives the same for this position and all that follow.
+pub(super) const LAST_DISTINCT_OPERAND: usize = 4;
+
 /// What arithmetic shows of its operand at `position`, where the result is 0. `words` are the
 /// instruction's type modifiers.
 pub(super) fn of_operand(instruction: &Instruction<'_>, words: &[Word], position: usize) -> Clues {

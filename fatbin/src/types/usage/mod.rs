@@ -9,17 +9,18 @@ mod infer;
 mod registers;
 mod trace;
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::OnceLock;
 
 use super::{Field, Scalar, Shape, Source, Type};
-use crate::{Kernel, Param, ptx};
+use crate::{Kernel, Param, budget, ptx};
 
-/// The kernels of a PTX text, by name.
+/// The kernels of some PTX texts, by name.
+#[derive(Default)]
 pub(super) struct Bodies(HashMap<String, Body>);
 
 struct Body {
-    text: Box<[u8]>,
+    text: Vec<u8>,
     usage: OnceLock<Option<Usage>>,
 }
 
@@ -27,13 +28,16 @@ struct Body {
 pub(super) struct Usage(Vec<(Param, Vec<Field>)>);
 
 impl Bodies {
-    pub(super) fn new(text: &[u8]) -> Self {
-        let module = ptx::parse(text);
-        let bodies = module.kernels().filter_map(|kernel| {
-            let text = text[kernel.offset..kernel.body?.range().end].into();
-            Some((kernel.name.into(), Body { text, usage: OnceLock::new() }))
-        });
-        Self(bodies.collect())
+    /// A kernel that is there already stays as it is.
+    pub(super) fn add(&mut self, text: &[u8]) {
+        for kernel in ptx::parse(text).kernels() {
+            if let Entry::Vacant(slot) = self.0.entry(kernel.name.into())
+                && let Some(body) = kernel.body
+                && let Ok(text) = budget::copy(&text[kernel.offset..body.range().end])
+            {
+                slot.insert(Body { text, usage: OnceLock::new() });
+            }
+        }
     }
 
     /// `None` unless the text has this kernel, with parameters of the same sizes.

@@ -9,18 +9,18 @@ use super::graph::{Graph, Value};
 
 /// An address that is known without running the kernel.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Place<'a> {
-    pub(super) home: Home<'a>,
+pub(super) struct Place {
+    pub(super) home: Home,
     pub(super) offset: i64,
     /// Whether an index is added at run time.
     pub(super) is_indexed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Home<'a> {
+pub(super) enum Home {
     Param(usize),
-    /// A variable in local memory.
-    Local(&'a str),
+    /// A variable in local memory, by a number of its own.
+    Local(usize),
     /// Any other variable.
     Other,
 }
@@ -28,23 +28,23 @@ pub(super) enum Home<'a> {
 #[derive(Default)]
 pub(super) struct Registers<'a> {
     by_name: HashMap<&'a str, usize>,
-    all: Vec<Register<'a>>,
+    all: Vec<Register>,
     /// Those that the current run has written.
     written: Vec<usize>,
     /// What the declarations of the open blocks have hidden.
     hidden: Vec<(&'a str, Option<usize>)>,
 }
 
-struct Register<'a> {
+struct Register {
     between_runs: Value,
     in_this_run: Option<Value>,
     writes: usize,
-    place: Option<Place<'a>>,
+    place: Option<Place>,
 }
 
 impl<'a> Registers<'a> {
     /// Starts a name anew, until its block ends. A variable has a `place`.
-    pub(super) fn declare(&mut self, name: &'a str, place: Option<Place<'a>>, graph: &mut Graph) {
+    pub(super) fn declare(&mut self, name: &'a str, place: Option<Place>, graph: &mut Graph) {
         self.hidden.push((name, self.by_name.remove(name)));
         let index = self.find(name, graph);
         self.all[index].place = place;
@@ -74,7 +74,7 @@ impl<'a> Registers<'a> {
         }
     }
 
-    pub(super) fn read(&mut self, name: &'a str, graph: &mut Graph) -> (Value, Option<Place<'a>>) {
+    pub(super) fn read(&mut self, name: &'a str, graph: &mut Graph) -> (Value, Option<Place>) {
         let index = self.find(name, graph);
         let register = &self.all[index];
         (register.in_this_run.unwrap_or(register.between_runs), register.place)
@@ -83,7 +83,7 @@ impl<'a> Registers<'a> {
     pub(super) fn write(
         &mut self,
         name: &'a str,
-        place: Option<Place<'a>>,
+        place: Option<Place>,
         is_guarded: bool,
         graph: &mut Graph,
     ) -> Value {

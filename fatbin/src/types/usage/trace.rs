@@ -28,7 +28,7 @@ struct Tracer<'a> {
     graph: Graph,
     registers: Registers<'a>,
     /// By place and size. Unoptimised code keeps each parameter in local memory.
-    slots: HashMap<(Place<'a>, u32), Slot>,
+    slots: HashMap<(Place, u32), Slot>,
     /// Whether the current instruction has a guard.
     is_guarded: bool,
 }
@@ -40,7 +40,7 @@ struct Slot {
 }
 
 /// An operand's value, and the address that it is, if that is known.
-type Operand<'a> = (Value, Option<Place<'a>>);
+type Operand = (Value, Option<Place>);
 
 impl<'a> Tracer<'a> {
     fn block(&mut self, statements: &[Statement<'a>]) {
@@ -57,7 +57,7 @@ impl<'a> Tracer<'a> {
                                 self.registers.declare(variable.name, None, &mut self.graph)
                             }
                             Space::Local => {
-                                self.variable(variable.name, Home::Local(variable.name))
+                                self.variable(variable.name, Home::Local(self.graph.len()))
                             }
                             _ => self.variable(variable.name, Home::Other),
                         }
@@ -69,7 +69,7 @@ impl<'a> Tracer<'a> {
         self.registers.end_block(mark);
     }
 
-    fn variable(&mut self, name: &'a str, home: Home<'a>) {
+    fn variable(&mut self, name: &'a str, home: Home) {
         let place = Place { home, offset: 0, is_indexed: false };
         self.registers.declare(name, Some(place), &mut self.graph);
         let (value, _) = self.registers.read(name, &mut self.graph);
@@ -159,14 +159,17 @@ impl<'a> Tracer<'a> {
         let has_handles = ["tex", "tld4", "txq", "suld", "sust", "sured", "suq"].contains(&opcode);
         // With two addresses, as in `cp.async.shared.global`, the spaces are in the same order.
         let mut spaces = spaces(instruction);
-        let mut result = None;
+        let (mut result, mut clues) = (None, Clues::NONE);
         for (position, operand) in instruction.operands.iter().enumerate() {
             match operand {
                 Expr::Address(_) if has_handles => {}
                 Expr::Address(address) => _ = self.address(address, spaces.next()),
                 _ if position == 0 => result = Some(operand),
                 _ => {
-                    let clues = clues::of_operand(instruction, words, position);
+                    // Later operands are alike, and each call may read all the modifiers.
+                    if position <= clues::LAST_DISTINCT_OPERAND {
+                        clues = clues::of_operand(instruction, words, position);
+                    }
                     for element in elements(operand).iter().filter(|_| clues != Clues::NONE) {
                         let value = self.read(element).0;
                         self.graph.note(value, clues);
@@ -178,9 +181,10 @@ impl<'a> Tracer<'a> {
         if ["bar", "barrier", "nanosleep", "call"].contains(&opcode) {
             return;
         }
+        let clues = clues::of_operand(instruction, words, 0);
         for element in result.map_or(&[][..], elements) {
             let value = self.write(element, None);
-            self.graph.note(value, clues::of_operand(instruction, words, 0));
+            self.graph.note(value, clues);
         }
     }
 
@@ -202,13 +206,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// A load into `data`, or a store from it.
-    fn transfer(
-        &mut self,
-        (address, place): Operand<'a>,
-        data: &Expr<'a>,
-        word: Word,
-        is_load: bool,
-    ) {
+    fn transfer(&mut self, (address, place): Operand, data: &Expr<'a>, word: Word, is_load: bool) {
         let size = word.size;
         for (index, element) in (0..).zip(elements(data)) {
             if *element == Expr::Symbol("_") {
@@ -234,7 +232,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The first term in a pair of brackets.
-    fn address(&mut self, terms: &[Expr<'a>], space: Option<&str>) -> Operand<'a> {
+    fn address(&mut self, terms: &[Expr<'a>], space: Option<&str>) -> Operand {
         let (value, place) = self.read(&terms[0]);
         if place.is_none() && space.is_none_or(|space| space == "global") {
             self.graph.note(value, Clues::POINTER);
@@ -242,7 +240,7 @@ impl<'a> Tracer<'a> {
         (value, place)
     }
 
-    fn read(&mut self, operand: &Expr<'a>) -> Operand<'a> {
+    fn read(&mut self, operand: &Expr<'a>) -> Operand {
         match operand {
             Expr::Symbol(name) => self.registers.read(name, &mut self.graph),
             Expr::Binary(operator @ ("+" | "-"), base, step) => {
@@ -255,7 +253,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn write(&mut self, operand: &Expr<'a>, place: Option<Place<'a>>) -> Value {
+    fn write(&mut self, operand: &Expr<'a>, place: Option<Place>) -> Value {
         match operand {
             Expr::Symbol(name) if *name != "_" => {
                 self.registers.write(name, place, self.is_guarded, &mut self.graph)
@@ -267,7 +265,7 @@ impl<'a> Tracer<'a> {
 }
 
 /// `step` is `None` for a distance that is known only at run time.
-fn moved(place: Place<'_>, step: Option<i64>) -> Place<'_> {
+fn moved(place: Place, step: Option<i64>) -> Place {
     let offset = place.offset.wrapping_add(step.unwrap_or(0));
     Place { offset, is_indexed: place.is_indexed || step.is_none(), ..place }
 }

@@ -27,8 +27,8 @@ impl Parser<'_> {
         self.expect("{")?;
         let name = tag.as_ref().map(|tag| self.qualify(tag));
         let outer = self.path.len();
-        self.path.extend(tag.clone());
-        let outcome = self.members(&mut layout, keyword != "class");
+        let outcome =
+            self.enter(tag.clone()).and_then(|()| self.members(&mut layout, keyword != "class"));
         self.path.truncate(outer);
         outcome?;
         self.attributes(&mut layout.attributes)?;
@@ -50,7 +50,7 @@ impl Parser<'_> {
             ACCESS.iter().any(|word| self.eat(word));
             self.refuse_virtual(1)?;
             let ty = self.named_type()?;
-            self.spend(Some(&ty))?;
+            self.spend_name(&ty)?;
             let (size, align) = self.size_and_align(&ty)?;
             if matches!(ty.shape(), Shape::Record(fields) if fields.is_empty()) {
                 layout.attributes.align = layout.attributes.align.max(Some(align));
@@ -129,7 +129,7 @@ impl Parser<'_> {
             self.attributes(&mut Attributes::default())?;
             let next = values.last().map_or(0, |last| last.1.wrapping_add(1));
             let value = if self.eat("=") { self.constant()? } else { next };
-            self.spend(None)?;
+            self.spend(tag.map_or(0, str::len))?;
             self.constants.extend(tag.map(|tag| (self.qualify(&format!("{tag}::{name}")), value)));
             // Later enumerators of a scoped enum may use it bare, too.
             if !is_scoped || !self.constants.contains_key(&self.qualify(name)) {
@@ -146,6 +146,6 @@ impl Parser<'_> {
     fn define_tag(&mut self, tag: String, ty: &Type, line: usize) -> Result<()> {
         self.scope.types.insert(ty.name().into(), Declared { ty: ty.clone(), line });
         self.scope.nested_tags.insert(tag, ty.name().into());
-        self.spend(Some(ty))
+        self.spend_name(ty)
     }
 }

@@ -3,6 +3,7 @@
 use super::parser::Parser;
 use super::scope::Declared;
 use super::specifiers::Qualified;
+use super::tokens::too_deep;
 use crate::Result;
 use crate::limits::MAX_TYPE_DEPTH;
 use crate::types::{Shape, Type, spelling};
@@ -93,11 +94,11 @@ impl<'a> Parser<'a> {
             });
         }
         steps.extend(suffixes.into_iter().rev().chain(inner));
-        if steps.len() > MAX_TYPE_DEPTH { Err(self.too_deep()) } else { Ok((name, steps)) }
+        if steps.len() > MAX_TYPE_DEPTH { Err(too_deep(self.line)) } else { Ok((name, steps)) }
     }
 
     fn derive(&mut self, base: &Qualified, steps: Vec<Step<'_>>) -> Result<Type> {
-        self.spend(Some(&base.ty))?;
+        self.spend_name(&base.ty)?;
         let mut current = base.clone();
         for step in steps {
             let Qualified { ty, spelled } = current;
@@ -119,7 +120,7 @@ impl<'a> Parser<'a> {
                     Qualified::new(Type::opaque(name), &[])
                 }
             };
-            self.spend(Some(&current.ty))?;
+            self.spend_name(&current.ty)?;
         }
         Ok(current.ty)
     }

@@ -45,7 +45,7 @@ impl Parser<'_> {
             return self.skip_declaration();
         }
         self.expect("{")?;
-        self.path.extend(name);
+        self.enter(name)?;
         self.items("}")?;
         self.path.truncate(outer);
         Ok(())
@@ -90,7 +90,7 @@ impl Parser<'_> {
                 // Other functions may use any of C++.
                 Err(_) => self.rest = start,
             }
-            self.spend(None)?;
+            self.spend(0)?;
         }
         self.skip_declaration()
     }
@@ -210,6 +210,7 @@ impl Parser<'_> {
             // `typedef struct S S;` must not move the struct's line.
             Some(_) if ty.name() == name => return Ok(()),
             Some(size) => {
+                self.spend(ty.breadth())?;
                 let align = attributes.align.unwrap_or(self.size_and_align(&ty)?.1);
                 Type::new(&name, size, Some(align), ty.shape().clone())
             }

@@ -4,13 +4,10 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use super::scope::Scope;
-use super::tokens::{Token, error};
-use crate::limits::MAX_TYPE_DEPTH;
+use super::tokens::{self, Token, error};
+use crate::limits::{MAX_IDENTIFIER_LENGTH, MAX_NAME_LENGTH, MAX_TYPE_DEPTH, MAX_TYPE_MEMORY};
 use crate::types::Type;
 use crate::{Error, Result};
-
-/// The most bytes of types to make of one file. Each typedef is a copy of its type.
-const BUDGET: usize = 256 << 20;
 
 pub(super) struct Parser<'a> {
     pub(super) rest: &'a [Token<'a>],
@@ -38,7 +35,7 @@ impl<'a> Parser<'a> {
             data_sizes: HashMap::new(),
             path: Vec::new(),
             depth: 0,
-            budget: BUDGET,
+            budget: MAX_TYPE_MEMORY,
         }
     }
 
@@ -120,7 +117,7 @@ impl<'a> Parser<'a> {
     /// Runs a step that may come back to itself.
     pub(super) fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_TYPE_DEPTH {
-            return Err(self.too_deep());
+            return Err(tokens::too_deep(self.line));
         }
         self.depth += 1;
         let outcome = step(self);
@@ -128,16 +125,33 @@ impl<'a> Parser<'a> {
         outcome
     }
 
-    /// Counts a copy of a type, or of a name, against the budget.
-    pub(super) fn spend(&mut self, ty: Option<&Type>) -> Result<()> {
-        let scopes: usize = self.path.iter().map(String::len).sum();
-        self.budget = self.budget.saturating_sub(scopes + ty.map_or(0, Type::breadth));
-        if self.budget > 0 { Ok(()) } else { Err(self.error("the file declares too much")) }
+    /// Opens a namespace or a struct. Each look-up inside it copies the whole path.
+    pub(super) fn enter(&mut self, name: Option<String>) -> Result<()> {
+        self.path.extend(name);
+        match self.path.iter().map(String::len).sum() {
+            ..=MAX_IDENTIFIER_LENGTH => Ok(()),
+            _ => Err(tokens::too_long(self.line)),
+        }
     }
 
-    pub(super) fn too_deep(&self) -> Error {
-        Error::limit("the nesting", "MAX_TYPE_DEPTH", MAX_TYPE_DEPTH)
-            .about(format_args!("line {}", self.line))
+    /// Counts these bytes, and a copy of the path, against the budget.
+    pub(super) fn spend(&mut self, bytes: usize) -> Result<()> {
+        let scopes: usize = self.path.iter().map(String::len).sum();
+        self.budget = self.budget.saturating_sub(scopes + bytes);
+        match self.budget {
+            0 => {
+                Err(tokens::limit(self.line, "the types' size", "MAX_TYPE_MEMORY", MAX_TYPE_MEMORY))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts a copy of a type's name, which typedefs of one another can double at each step.
+    pub(super) fn spend_name(&mut self, ty: &Type) -> Result<()> {
+        match ty.name().len() {
+            length @ ..=MAX_NAME_LENGTH => self.spend(length),
+            _ => Err(Error::long_name().about(format_args!("line {}", self.line))),
+        }
     }
 
     pub(super) fn error(&self, cause: impl Display) -> Error {

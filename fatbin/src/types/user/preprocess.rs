@@ -6,10 +6,7 @@ use std::collections::HashMap;
 use super::parser::Parser;
 use super::tokens::{self, Token, error};
 use crate::Result;
-use crate::limits::MAX_TYPE_DEPTH;
-
-/// Macros that use each other can stand for exponentially many tokens.
-const MAX_EXPANDED: usize = 1 << 20;
+use crate::limits::{MAX_TOKENS, MAX_TYPE_DEPTH};
 
 /// What nvcc, and the includes that are not followed, would define.
 const PREDEFINED: &str = "
@@ -77,7 +74,7 @@ impl<'a> Preprocessor<'a> {
         let [name, rest @ ..] = tokens else { return Ok(()) };
         match (name.text, rest) {
             ("if" | "ifdef" | "ifndef", _) => {
-                let is_active = self.is_active() && self.holds(name.text, rest);
+                let is_active = self.is_active() && self.holds(name.text, rest)?;
                 let is_settled = is_active || !self.is_active();
                 self.conditions.push(Condition { line, is_active, is_settled });
             }
@@ -85,7 +82,7 @@ impl<'a> Preprocessor<'a> {
                 let stray = || error(line, format_args!("this #{} has no #if", name.text));
                 let open = self.conditions.pop().ok_or_else(stray)?;
                 if name.text != "endif" {
-                    let is_active = !open.is_settled && self.holds(name.text, rest);
+                    let is_active = !open.is_settled && self.holds(name.text, rest)?;
                     let is_settled = open.is_settled || is_active;
                     self.conditions.push(Condition { is_active, is_settled, ..open });
                 }
@@ -100,12 +97,12 @@ impl<'a> Preprocessor<'a> {
     }
 
     /// A condition that cannot be read is about some other compiler, and so is false.
-    fn holds(&mut self, directive: &str, tokens: &[Token<'a>]) -> bool {
+    fn holds(&mut self, directive: &str, tokens: &[Token<'a>]) -> Result<bool> {
         let is_defined = |name: &Token<'_>| self.macros.contains_key(name.text);
         match directive {
-            "else" => return true,
-            "ifdef" => return tokens.first().is_some_and(is_defined),
-            "ifndef" => return !tokens.first().is_some_and(is_defined),
+            "else" => return Ok(true),
+            "ifdef" => return Ok(tokens.first().is_some_and(is_defined)),
+            "ifndef" => return Ok(!tokens.first().is_some_and(is_defined)),
             _ => {}
         }
         let (mut resolved, mut is_asked) = (Vec::new(), false);
@@ -119,9 +116,9 @@ impl<'a> Preprocessor<'a> {
             }
         }
         let mut expanded = Vec::new();
-        let is_read = self.expand(&resolved, &mut expanded).is_ok();
+        self.expand(&resolved, &mut expanded)?;
         expanded.iter_mut().filter(|t| t.is_name() && t.text != "true").for_each(|t| t.text = "0");
-        is_read && Parser::new(&expanded, false).constant().is_ok_and(|value| value != 0)
+        Ok(Parser::new(&expanded, false).constant().is_ok_and(|value| value != 0))
     }
 
     fn set_pack(&mut self, arguments: &[Token<'_>]) {
@@ -139,19 +136,27 @@ impl<'a> Preprocessor<'a> {
     fn expand(&mut self, mut rest: &[Token<'a>], output: &mut Vec<Token<'a>>) -> Result<()> {
         while let [token, tail @ ..] = rest {
             rest = tail;
-            let definition =
-                self.macros.get(token.text).filter(|_| !self.open.contains(&token.text));
-            let room = MAX_EXPANDED.saturating_sub(self.expanded);
-            let Some(body) = definition.and_then(|it| it.substitute(token, &mut rest, room)) else {
+            let definition = token.is_name().then(|| self.macros.get(token.text)).flatten();
+            let definition = definition.filter(|_| !self.open.contains(&token.text));
+            let room = MAX_TOKENS.saturating_sub(self.expanded);
+            let substitute =
+                |it: &Macro<'a>| Some((it.body.len(), it.substitute(token, &mut rest, room)?));
+            let Some((written, body)) = definition.and_then(substitute) else {
                 output.push(Token { pack: self.pack, ..*token });
                 continue;
             };
-            self.expanded += 1 + body.len() + tail.len() - rest.len();
-            if self.expanded > MAX_EXPANDED || self.open.len() > MAX_TYPE_DEPTH {
-                return Err(error(
+            // Macros that use each other can stand for exponentially many tokens.
+            self.expanded += 1 + written.max(body.len()) + tail.len() - rest.len();
+            if self.expanded > MAX_TOKENS {
+                return Err(tokens::limit(
                     token.line,
-                    format_args!("the macro `{}` expands too far", token.text),
+                    "what macros expand to",
+                    "MAX_TOKENS",
+                    MAX_TOKENS,
                 ));
+            }
+            if self.open.len() == MAX_TYPE_DEPTH {
+                return Err(tokens::too_deep(token.line));
             }
             self.open.push(token.text);
             let outcome = self.expand(&body, output);

@@ -1,9 +1,7 @@
 //! The bytes of a header, as any editor saves them, to tokens.
 
+use crate::limits::{MAX_IDENTIFIER_LENGTH, MAX_TYPE_DEPTH};
 use crate::{Error, Result};
-
-/// Names are copied into each type that is made of them.
-const MAX_TOKEN_LENGTH: usize = 1024;
 
 const PAIRS: [&str; 8] = ["::", "<<", "<=", ">=", "==", "!=", "&&", "||"];
 
@@ -27,19 +25,22 @@ pub(super) fn error(line: usize, cause: impl std::fmt::Display) -> Error {
     Error::malformed(format!("line {line}: {cause}"))
 }
 
+pub(super) fn limit(line: usize, what: &str, name: &str, limit: usize) -> Error {
+    Error::limit(what, name, limit).about(format_args!("line {line}"))
+}
+
+pub(super) fn too_deep(line: usize) -> Error {
+    limit(line, "the nesting", "MAX_TYPE_DEPTH", MAX_TYPE_DEPTH)
+}
+
+pub(super) fn too_long(line: usize) -> Error {
+    limit(line, "a name's length", "MAX_IDENTIFIER_LENGTH", MAX_IDENTIFIER_LENGTH)
+}
+
 /// The text, with `\n` between its lines.
 pub(super) fn decode(bytes: &[u8]) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(u16::from_be_bytes),
-        // Only comments hold anything but ASCII, so their encoding does not matter.
-        _ => String::from_utf8_lossy(bytes).into(),
-    };
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    // Only comments hold anything but ASCII, so their encoding does not matter.
+    String::from_utf8_lossy(&crate::text::narrow(bytes)).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub(super) fn split(mut rest: &str) -> Result<Vec<Token<'_>>> {
@@ -56,11 +57,8 @@ pub(super) fn split(mut rest: &str) -> Result<Vec<Token<'_>>> {
             continue;
         }
         let token = Token { text, line, starts_line, follows_space, pack: None };
-        if token.is_name() && text.len() > MAX_TOKEN_LENGTH {
-            return Err(error(
-                line,
-                format_args!("a name is longer than {MAX_TOKEN_LENGTH} bytes"),
-            ));
+        if is_in_word(first) && text.len() > MAX_IDENTIFIER_LENGTH {
+            return Err(too_long(line));
         }
         tokens.push(token);
         (starts_line, follows_space) = (false, false);
