@@ -12,9 +12,11 @@ mod read;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::Duration;
 
 const PARTS: usize = 4000;
+/// In mebibytes.
+const BYTE: f64 = 1.0 / 1_048_576.0;
 const CAP: usize = 1 << 30;
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
@@ -55,17 +57,31 @@ unsafe impl GlobalAlloc for Counter {
 #[global_allocator]
 static ALLOCATOR: Counter = Counter;
 
+/// The processor time so far, which other work on the machine hardly moves.
+#[cfg(target_os = "linux")]
+fn clock() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: The call only writes to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn clock() -> Duration {
+    std::time::UNIX_EPOCH.elapsed().expect("it is past 1970")
+}
+
 /// The milliseconds of the quickest run, the most mebibytes of heap, and what was read.
 fn cost(runs: usize, read: read::Reader, input: &[u8]) -> (f64, f64, read::Outcome) {
     let before = LIVE.load(Relaxed);
     PEAK.store(before, Relaxed);
     let timed = (0..runs).map(|_| {
-        let start = Instant::now();
+        let start = clock();
         let outcome = read(input);
-        (start.elapsed(), outcome)
+        (clock() - start, outcome)
     });
     let (time, outcome) = timed.min_by_key(|run| run.0).expect("there is a run");
-    (time.as_secs_f64() * 1e3, (PEAK.load(Relaxed) - before) as f64 / 1_048_576.0, outcome)
+    (time.as_secs_f64() * 1e3, (PEAK.load(Relaxed) - before) as f64 * BYTE, outcome)
 }
 
 fn main() {
@@ -75,16 +91,17 @@ fn main() {
     );
     for (name, read, make, expected) in growth::SHAPES {
         let large = make(10 * PARTS);
-        let (small_time, small_heap, _) = cost(15, *read, &make(PARTS));
-        let (time, heap, outcome) = cost(7, *read, &large);
+        let (small_time, small_heap, _) = cost(5, *read, &make(PARTS));
+        let (time, heap, outcome) = cost(3, *read, &large);
         assert_eq!((outcome.kernels, outcome.errors), expected(10 * PARTS), "{name}");
-        let ratios = format!("{:7.1}x{:7.1}x", time / small_time, heap / small_heap);
+        let ratios =
+            format!("{:7.1}x{:7.1}x", time / small_time, heap.max(BYTE) / small_heap.max(BYTE));
         println!("{name:46}{:10}{time:10.1}{heap:10.1}{ratios}", large.len() >> 10);
     }
     println!("\n{:46}{:>10}{:>10}{:>10}  limit", "refusing", "input KiB", "ms", "heap MiB");
     for (limit, name, read, make) in excess::CASES {
         let input = make();
-        let (time, heap, outcome) = cost(3, *read, &input);
+        let (time, heap, outcome) = cost(2, *read, &input);
         assert!(outcome.limit.is_some_and(|error| error.contains(limit)), "{name}");
         println!("{name:46}{:10}{time:10.1}{heap:10.1}  {limit}", input.len() >> 10);
     }

@@ -15,6 +15,10 @@ use crate::{Compression, Entry, Error, Kind, Module, Result, budget, text};
 /// only as the data proves to fill it.
 const TRUSTED_RATIO: usize = 64;
 
+/// Reading a module can take about this much memory before a limit stops it, and running out there
+/// would abort. So a buffer of over half this size must leave as much free.
+const HEADROOM: usize = 512 << 20;
+
 /// Decompresses entries into one buffer that it reuses. Keep one for each thread.
 #[derive(Default)]
 pub struct Decoder {
@@ -103,6 +107,9 @@ impl Decoder {
         if self.buffer.len() < size {
             // Growing in place would copy bytes that nobody needs.
             self.buffer = Vec::new();
+            if size > HEADROOM / 2 {
+                std::hint::black_box(budget::buffer(size.saturating_add(HEADROOM))?);
+            }
             self.buffer = budget::buffer(size)?;
             self.buffer.resize(size, 0);
         }

@@ -46,6 +46,10 @@ pub fn parse_header(source: &[u8]) -> Option<Module<'_>> {
 }
 
 pub(crate) fn parse_list<'a>(block: &Block<'a>, lines: &Arc<Lines<'a>>) -> Result<Expr<'a>, Error> {
+    // Counting tokens is far quicker than parsing them.
+    if block.text().len() > MAX_TOKENS && lexer::block_tokens(block).nth(MAX_TOKENS).is_some() {
+        return Err(Fault::too_many_tokens(block.start).locate(lines));
+    }
     ValueParser::new()
         .parse(&mut Builder::new(lines), checked(lexer::block_tokens(block)))
         .map_err(|error| describe(block.source, error, "value").locate(lines))
@@ -150,9 +154,8 @@ fn checked<'a>(
 ) -> impl Iterator<Item = Result<Spanned<'a>, Fault>> {
     use Token::*;
     let (mut brackets, mut operators) = (0usize, 0usize);
-    tokens.enumerate().map(move |(index, spanned)| {
+    tokens.map(move |spanned| {
         match spanned.1 {
-            _ if index == MAX_TOKENS => return Err(Fault::too_many_tokens(spanned.0)),
             Invalid(invalid) => return Err(Fault::new(spanned.0, invalid.0)),
             OpenBrace | OpenParen => brackets += 1,
             CloseBrace | CloseParen => brackets = brackets.saturating_sub(1),

@@ -29,6 +29,9 @@ pub const CASES: &[Case] = &[
     (NO_MEMORY, "LZ4 that unpacks to the limit", file, || {
         bomb(lz4_run(b' ', MAX_UNPACKED_SIZE), LZ4, MAX_UNPACKED_SIZE)
     }),
+    (NO_MEMORY, "zstd that leaves no room to parse it", file, || {
+        bomb(zstd_run(b',', 768 << 20), ZSTD, 768 << 20)
+    }),
     ("MAX_ERRORS", "zstd that unpacks to 32 MiB of semicolons", file, || {
         bomb(zstd_run(b';', 32 << 20), ZSTD, 32 << 20)
     }),
