@@ -11,7 +11,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
-use crate::text;
+use crate::{json, text};
 
 const FINDING: u8 = 1;
 const ERROR: u8 = 2;
@@ -66,14 +66,24 @@ impl Console {
         stated.or_else(|| Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into()))
     }
 
-    /// Writes bytes to standard output.
+    /// Writes bytes to standard output as they are, so any text from an input must be escaped.
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        self.write_parts([bytes])
+    }
+
+    fn write_parts<const N: usize>(&self, parts: [&[u8]; N]) -> io::Result<()> {
         let mut out = self.out.lock().expect("writing does not panic");
+        let write = |out: &mut BufWriter<_>| parts.iter().try_for_each(|part| out.write_all(part));
         if self.is_terminal {
-            self.bar.suspend(|| out.write_all(bytes).and_then(|()| out.flush()))
+            self.bar.suspend(|| write(&mut out).and_then(|()| out.flush()))
         } else {
-            out.write_all(bytes)
+            write(&mut out)
         }
+    }
+
+    /// Whether standard output is a terminal.
+    pub fn is_terminal(&self) -> bool {
+        self.is_terminal
     }
 
     /// Writes a line of text, with its control characters escaped.
@@ -96,9 +106,15 @@ impl Console {
 
     /// Writes a row of JSON Lines.
     pub fn json(&self, row: &impl Serialize) -> io::Result<()> {
-        let mut line = serde_json::to_vec(row)?;
-        line.push(b'\n');
-        self.write(&line)
+        self.json_text(&serde_json::to_vec(row)?)
+    }
+
+    /// Writes a row that is JSON already.
+    pub fn json_text(&self, row: &[u8]) -> io::Result<()> {
+        match json::is_plain(row) {
+            true => self.write_parts([row, b"\n"]),
+            false => self.write((json::escape(&String::from_utf8_lossy(row)) + "\n").as_bytes()),
+        }
     }
 
     /// Reports an error, and makes the status 2. The command goes on.
@@ -115,6 +131,14 @@ impl Console {
     /// Makes the status at least 1.
     pub fn finding(&self) {
         self.status.fetch_max(FINDING, Ordering::Relaxed);
+    }
+
+    /// Makes it a finding, and says so, if nothing was wanted and nothing else has been said.
+    pub fn require_match(&self, has_match: bool, noun: &str) {
+        if !has_match && self.is_clean() {
+            self.note(format_args!("no {noun} matched"));
+            self.finding();
+        }
     }
 
     /// Whether there has been neither a finding nor an error.

@@ -4,13 +4,16 @@
 
 mod console;
 mod field;
+mod file_name;
 mod filter;
+pub mod json;
 mod table;
 pub mod text;
 mod types;
 
 pub use console::{Console, print_completions};
 pub use field::{FieldJson, accessed_as, type_name};
+pub use file_name::{base_name, file_name};
 pub use filter::KernelFilter;
 pub use table::{Column, Table};
 pub use types::{TypesOption, UserTypes};

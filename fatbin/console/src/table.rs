@@ -1,5 +1,6 @@
 //! Tables for people.
 
+use std::borrow::Cow;
 use std::io;
 
 use anstyle::Style;
@@ -10,6 +11,8 @@ use crate::{Console, text};
 const SAMPLE: usize = 2000;
 /// A column of text is never squeezed below this.
 const NARROWEST: usize = 24;
+/// One long cell must not have every other row padded to its length.
+const WIDEST: usize = 200;
 const GAP: &str = "  ";
 
 /// A column, with its title.
@@ -44,7 +47,14 @@ impl<'a> Table<'a> {
 
     /// Adds a row, with one cell for each column.
     pub fn row(&mut self, cells: impl Into<Vec<String>>) -> io::Result<()> {
-        self.waiting.push(cells.into());
+        let mut cells = cells.into();
+        // They are escaped before they are measured.
+        for cell in &mut cells {
+            if let Cow::Owned(escaped) = text::printable(cell) {
+                *cell = escaped;
+            }
+        }
+        self.waiting.push(cells);
         if self.widths.is_some() || self.waiting.len() >= SAMPLE { self.flush() } else { Ok(()) }
     }
 
@@ -74,7 +84,7 @@ impl<'a> Table<'a> {
             .max()
         {
             Some(0) | None => 0,
-            Some(width) => width.max(column.title().len()),
+            Some(width) => width.clamp(column.title().len(), WIDEST),
         };
         let mut widths: Vec<usize> = self.columns.iter().enumerate().map(widest).collect();
         let Some(limit) = self.limit else { return widths };
@@ -105,18 +115,13 @@ impl<'a> Table<'a> {
                     text::shorten(cell, limit.saturating_sub(used).max(NARROWEST)).into()
                 }
                 (_, None) if is_last => cell.clone(),
-                (_, Some(_)) => pad(&text::shorten(cell, width.max(NARROWEST)), width),
-                (_, None) => pad(cell, width),
+                (_, Some(_)) => format!("{:width$}", text::shorten(cell, width.max(NARROWEST))),
+                (_, None) => format!("{cell:width$}"),
             };
             line += GAP;
         }
         self.console.styled_line(style, line.trim_end())
     }
-}
-
-/// `format!` refuses widths above 65,535, which a name can pass.
-fn pad(cell: &str, width: usize) -> String {
-    cell.to_owned() + &" ".repeat(width.saturating_sub(cell.chars().count()))
 }
 
 impl Column {

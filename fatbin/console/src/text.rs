@@ -1,12 +1,19 @@
 //! Text for people.
 
 use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hasher};
+
+pub(crate) const TAG_DIGITS: usize = 6;
+
+/// Whether a character commands a terminal, breaks a line or changes the direction of text.
+pub(crate) fn is_control(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
 
 /// Escapes control characters, so that a name from a file cannot command the terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_control =
-        |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_control) {
+    if crate::json::is_plain(text.as_bytes()) || !text.contains(is_control) {
         return text.into();
     }
     let mut escaped = String::new();
@@ -42,28 +49,37 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or_else(|| "-".into(), |value| value.to_string())
 }
 
-/// Fits text into `width` columns: first by folding template arguments from the inside out, then
-/// by cutting its middle.
+/// Fits text into `width` columns: first by folding nested template arguments from the inside out,
+/// then by cutting its middle. The instances of a template may differ only in what is left out, so
+/// a shortened one ends in a tag of the whole, as in `run<Tile<…>>(int) #5e1f07`.
 pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
-    let fits = |text: &str| text.chars().nth(width).is_none();
-    if fits(text) {
+    let fits = |text: &str, width| text.chars().nth(width).is_none();
+    if fits(text, width) {
         return text.into();
     }
+    let tag = if text.contains('<') { format!(" #{}", tag(text)) } else { String::new() };
+    let width = width.saturating_sub(tag.len());
     let mut folded = String::new();
-    for depth in (0..4).rev() {
+    for depth in (1..4).rev() {
         folded = fold_templates(text, depth);
-        if fits(&folded) {
-            return folded.into();
+        if fits(&folded, width) {
+            return (folded + &tag).into();
         }
     }
     let chars: Vec<char> = folded.chars().collect();
-    let tail = width / 3;
-    let head = width.saturating_sub(tail + 1);
-    chars[..head].iter().chain(&['…']).chain(&chars[chars.len() - tail..]).copied().collect()
+    let (head, tail) = (&chars[..width.saturating_sub(1) / 2], &chars[chars.len() - width / 2..]);
+    head.iter().chain(&['…']).chain(tail).copied().chain(tag.chars()).collect()
+}
+
+/// A few hex digits that tell this text from others.
+pub(crate) fn tag(text: &str) -> String {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(text.as_bytes());
+    format!("{:0TAG_DIGITS$x}", hasher.finish() >> (64 - 4 * TAG_DIGITS))
 }
 
 /// Writes `<…>` for each list of template arguments that lies inside `depth` others.
-pub fn fold_templates(text: &str, depth: usize) -> String {
+fn fold_templates(text: &str, depth: usize) -> String {
     let mut folded = String::new();
     let (mut level, mut previous) = (0, ' ');
     let mut chars = text.chars().peekable();
@@ -92,11 +108,24 @@ fn sizes_have_three_digits_or_so() {
 
 #[test]
 fn names_lose_their_innermost_arguments_first() {
-    let name = "run<Outer<Inner<float, 128>>>(int)";
-    assert_eq!(shorten(name, 34), name);
-    assert_eq!(shorten(name, 30), "run<Outer<Inner<…>>>(int)");
-    assert_eq!(shorten(name, 12), "run<…>(int)");
-    assert_eq!(shorten(name, 6), "run…t)");
+    let name = "run<Outer<Inner<float, 128, true>>>(int)";
+    let untagged = |width| shorten(name, width).split(" #").next().unwrap().to_owned();
+    assert_eq!(
+        [40, 39, 30, 18].map(untagged),
+        [name, "run<Outer<Inner<…>>>(int)", "run<Outer<…>>(int)", "run<…(int)"]
+    );
+    assert_eq!(shorten("a_plain_name", 7), "a_p…ame");
+}
+
+#[test]
+fn shortened_instances_stay_apart() {
+    let names =
+        (0..50).map(|size| format!("gemm<Tile<Shape<{size}, 64>, float>, Epilogue>(Params)"));
+    for width in [24, 36, 48] {
+        let short = names.clone().map(|name| shorten(&name, width).into_owned());
+        let short: std::collections::HashSet<_> = short.collect();
+        assert!(short.len() == 50 && short.iter().all(|name| name.chars().count() <= width));
+    }
 }
 
 #[test]

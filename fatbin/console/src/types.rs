@@ -1,20 +1,23 @@
 //! The `--types` option.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
-use std::sync::Mutex;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fatbin::types::{Declarations, Misfit, Typer, demangle};
 
 use crate::{Console, text};
 
 /// The option, to be flattened into a command's arguments.
-#[derive(clap::Args, Debug, Clone, Default)]
+#[derive(clap::Args, Default)]
 pub struct TypesOption {
     /// A file of C declarations: structs, enums, typedefs and kernel prototypes
     #[arg(long, value_name = "FILE")]
     types: Option<PathBuf>,
+    /// A pipe can be read only once.
+    #[arg(skip)]
+    loaded: OnceLock<Arc<UserTypes>>,
 }
 
 /// The declarations that the user gave, which may be none.
@@ -26,13 +29,21 @@ pub struct UserTypes {
 }
 
 impl TypesOption {
-    /// Reads the file, if one was named.
-    pub fn load(&self) -> Result<UserTypes> {
-        let Some(path) = self.types.clone() else { return Ok(UserTypes::default()) };
-        let read = || anyhow::Ok(Declarations::parse(&std::fs::read(&path)?)?);
-        let declarations = Some(read().with_context(|| path.display().to_string())?);
-        Ok(UserTypes { path, declarations, reported: Mutex::default() })
+    /// Reads the file, if one was named and it has not been read yet.
+    pub fn load(&self) -> Result<Arc<UserTypes>> {
+        if let (Some(path), None) = (&self.types, self.loaded.get()) {
+            let declarations = Some(read(path).with_context(|| path.display().to_string())?);
+            let types = UserTypes { path: path.clone(), declarations, reported: Mutex::default() };
+            self.loaded.get_or_init(|| types.into());
+        }
+        Ok(self.loaded.get_or_init(Arc::default).clone())
     }
+}
+
+fn read(path: &Path) -> Result<Declarations> {
+    let bytes = std::fs::read(path)?;
+    ensure!(!bytes.is_empty(), "the file of types is empty");
+    Ok(Declarations::parse(&bytes)?)
 }
 
 impl UserTypes {

@@ -134,11 +134,3 @@ impl Found<'_> {
         matches!(self.entry.kind(), Kind::Elf | Kind::Ptx) && !self.entry.is_opaque()
     }
 }
-
-/// Makes it a finding, and says so, if there was device code but none of it was wanted.
-pub fn require_match(console: &Console, has_match: bool, noun: &str) {
-    if !has_match && console.is_clean() {
-        console.note(format_args!("no {noun} matched"));
-        console.finding();
-    }
-}

@@ -1,19 +1,17 @@
 //! `extract`: each entry as a file of its own.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fatbin::{Decoder, Kind};
-use fatbin_console::{Console, KernelFilter, text};
+use fatbin_console::{Console, KernelFilter, base_name, text};
 use serde::Serialize;
 
 use crate::input::Paths;
-use crate::select::{Filter, Found, Location, require_match};
-
-/// File systems allow 255 bytes, and the rest of a name needs some.
-const MAX_STEM: usize = 160;
+use crate::select::{Filter, Found, Location};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +39,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     let folder = &args.output;
     std::fs::create_dir_all(folder)
         .with_context(|| format!("cannot create {}", folder.display()))?;
-    let (mut written, mut opaque) = (0, 0);
+    let (mut names, mut written, mut opaque) = (Names::default(), 0, 0);
     args.paths.for_each(console, |input| {
         // Workers write under temporary names, and names are given in order, so that they are stable.
         let work = |found: &Found<'_>, decoder: &mut Decoder| {
@@ -63,7 +61,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
             let Some((temporary, size)) = outcome else { return Ok(()) };
             let location = found.location();
             let path =
-                temporary.and_then(|file| give_name(file, folder, &location, found.entry.kind()));
+                temporary.and_then(|file| names.give(file, folder, &location, found.entry.kind()));
             let path = path.with_context(|| format!("cannot write to {}", folder.display()))?;
             written += 1;
             let row = Row { location, path: path.to_string_lossy().into(), size };
@@ -73,7 +71,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     if opaque > 0 {
         console.note(format_args!("left out {}", text::count(opaque, "opaque entry")));
     }
-    require_match(console, written > 0, "entry");
+    console.require_match(written > 0, "entry");
     Ok(())
 }
 
@@ -84,42 +82,52 @@ fn write_temporary(folder: &Path, data: &[u8]) -> io::Result<tempfile::TempPath>
     Ok(file.into_temp_path())
 }
 
-/// Names the file `STEM.CONTAINER.ENTRY.ARCH.EXTENSION`. If that is taken, the
-/// stem gets a number.
-fn give_name(
-    mut file: tempfile::TempPath,
-    folder: &Path,
-    at: &Location,
-    kind: Kind,
-) -> io::Result<PathBuf> {
-    let source = at.member.as_deref().unwrap_or(&at.file);
-    let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+".contains(c) { c } else { '_' };
-    let base = source.rsplit(['/', '\\']).next().unwrap_or_default().trim_start_matches(['.', '-']);
-    let stem: String =
-        if base.is_empty() { "input" } else { base }.chars().map(safe).take(MAX_STEM).collect();
-    let extension = match kind {
+/// How often each name has been tried. Names are in lower case, so that the folder can be copied to
+/// a file system that ignores case.
+#[derive(Default)]
+struct Names(HashMap<String, u64>);
+
+impl Names {
+    /// Names the file `STEM.CONTAINER.ENTRY.ARCH.EXTENSION`. If that is taken, the stem gets a number.
+    fn give(
+        &mut self,
+        mut file: tempfile::TempPath,
+        folder: &Path,
+        at: &Location,
+        kind: Kind,
+    ) -> io::Result<PathBuf> {
+        let stem = base_name(at.member.as_deref().unwrap_or(&at.file));
+        let arch = at.arch.as_deref().unwrap_or("any");
+        let tail = format!("{}.{}.{arch}.{}", at.container, at.entry, extension(kind));
+        loop {
+            let name = match self.count(&format!("{stem}.{tail}")) {
+                1 => format!("{stem}.{tail}"),
+                // Another stem may end in this number.
+                number if self.count(&format!("{stem}-{number}.{tail}")) > 1 => continue,
+                number => format!("{stem}-{number}.{tail}"),
+            };
+            let path = folder.join(name);
+            match file.persist_noclobber(&path) {
+                Ok(()) => return Ok(path),
+                Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
+                    file = failure.path
+                }
+                Err(failure) => return Err(failure.error),
+            }
+        }
+    }
+
+    fn count(&mut self, name: &str) -> u64 {
+        *self.0.entry(name.to_ascii_lowercase()).and_modify(|count| *count += 1).or_insert(1)
+    }
+}
+
+fn extension(kind: Kind) -> &'static str {
+    match kind {
         Kind::Elf => "cubin",
         Kind::Ptx => "ptx",
         Kind::Lto => "ltoir",
         Kind::Tile => "tilebc",
         _ => "bin",
-    };
-    let tail = format!(
-        "{}.{}.{}.{extension}",
-        at.container,
-        at.entry,
-        at.arch.as_deref().unwrap_or("any")
-    );
-    let mut path = folder.join(format!("{stem}.{tail}"));
-    for number in 2.. {
-        match file.persist_noclobber(&path) {
-            Ok(()) => break,
-            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
-                file = failure.path
-            }
-            Err(failure) => return Err(failure.error),
-        }
-        path = folder.join(format!("{stem}-{number}.{tail}"));
     }
-    Ok(path)
 }

@@ -6,7 +6,7 @@ use fatbin_console::{Console, Table, text};
 use serde::Serialize;
 
 use crate::input::Paths;
-use crate::select::{Filter, Found, Location, require_match};
+use crate::select::{Filter, Found, Location};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,7 +60,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
         }
         Ok(table.map_or(Ok(()), Table::finish)?)
     })?;
-    require_match(console, has_match, "entry");
+    console.require_match(has_match, "entry");
     Ok(())
 }
 

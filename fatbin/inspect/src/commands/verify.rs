@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use fatbin::{Decoder, Kind, Module, Signature};
+use fatbin::{Decoder, Kernel, Kind, Module, Signature};
 use fatbin_console::{Console, text};
 use serde::Serialize;
 
@@ -83,31 +83,41 @@ fn verify(input: &Input, console: &Console) -> Result<Report> {
 }
 
 impl Siblings {
-    fn compare(&self, report: &mut Report) {
-        let of_kind = |kind| self.modules.iter().filter(move |module| module.1 == kind);
-        for (ptx_entry, _, ptx) in of_kind(Kind::Ptx) {
-            let mut ptx = ptx.clone();
-            for (cubin_entry, _, cubin) in of_kind(Kind::Elf) {
-                ptx = ptx.for_gpu(cubin.target().gpu());
-                let declared: HashMap<_, _> =
-                    ptx.kernels().iter().map(|k| (k.name(), k.signature())).collect();
-                for kernel in cubin.kernels() {
-                    let Some(declared) = declared.get(kernel.name()) else { continue };
+    fn compare(self, report: &mut Report) {
+        let (mut texts, mut cubins): (Vec<_>, Vec<_>) =
+            self.modules.into_iter().partition(|module| module.1 == Kind::Ptx);
+        // PTX is laid out once for each GPU, however many cubins there are for it.
+        cubins.sort_by_key(|(_, _, cubin)| cubin.target());
+        for cubins in cubins.chunk_by(|a, b| a.2.target() == b.2.target()) {
+            let target = cubins[0].2.target();
+            let lay_out =
+                |(entry, kind, ptx): (_, _, Module)| (entry, kind, ptx.for_gpu(target.gpu()));
+            texts = texts.into_iter().map(lay_out).collect();
+            let mut declared = HashMap::<_, Vec<_>>::new();
+            for (entry, kernel) in kernels(&texts) {
+                declared.entry(kernel.name()).or_default().push((entry, kernel.signature()));
+            }
+            for (cubin_entry, kernel) in kernels(cubins) {
+                for &(ptx_entry, signature) in declared.get(kernel.name()).into_iter().flatten() {
                     report.layouts_compared += 1;
-                    report.mismatches.extend(difference(declared, kernel.signature()).map(
-                        |reason| Mismatch {
-                            container: self.container,
-                            ptx_entry: *ptx_entry,
-                            cubin_entry: *cubin_entry,
-                            arch: cubin.target().to_string(),
-                            kernel: kernel.name().into(),
-                            reason,
-                        },
-                    ));
+                    let Some(reason) = difference(signature, kernel.signature()) else { continue };
+                    report.mismatches.push(Mismatch {
+                        container: self.container,
+                        ptx_entry,
+                        cubin_entry,
+                        arch: target.to_string(),
+                        kernel: kernel.name().into(),
+                        reason,
+                    });
                 }
             }
         }
     }
+}
+
+/// Each kernel, with the number of its entry.
+fn kernels(modules: &[(usize, Kind, Module)]) -> impl Iterator<Item = (usize, &Kernel)> {
+    modules.iter().flat_map(|(entry, _, module)| module.kernels().iter().map(|k| (*entry, k)))
 }
 
 fn difference(ptx: &Signature, cubin: &Signature) -> Option<String> {

@@ -2,13 +2,14 @@
 
 mod bytes;
 mod walk;
+mod zip;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fatbin::Container;
 use fatbin_console::Console;
 
@@ -63,16 +64,17 @@ impl Paths {
         mut visit: impl FnMut(&Input) -> Result<()>,
     ) -> Result<()> {
         let (sender, steps) = std::sync::mpsc::sync_channel(0);
-        // A wheel's next member is inflated while this one is read. The thread is not joined, so
-        // that a closed pipe does not wait for it.
+        // A wheel's next member is inflated while this one is read. After an error the thread is
+        // not joined, so that a closed pipe does not wait for it.
         let paths = self.paths.clone();
-        std::thread::spawn(move || walk::all(&paths, &sender));
+        let walker = std::thread::spawn(move || _ = walk::all(&paths, &sender));
 
         let (mut has_code, mut any_has_code) = (false, false);
-        let mut has_failed = false;
+        let (mut has_failed, mut hint) = (false, None);
         for step in steps {
             match step {
                 Step::Input(name, bytes) => {
+                    hint = cause_of_no_code(&bytes).filter(|_| name.member.is_none());
                     let input = Input { name, bytes, has_code: false.into(), errors: 0.into() };
                     visit(&input)?;
                     has_code |= input.has_code.into_inner();
@@ -83,17 +85,42 @@ impl Paths {
                     has_failed = true;
                 }
                 Step::EndOf(path) => {
+                    let hint = hint.take().filter(|_| !path.is_dir());
                     if !std::mem::take(&mut has_failed) && !has_code {
-                        console.note(format_args!("{}: no device code", path.display()));
+                        let hint = hint.map(|hint| format!(": {hint}")).unwrap_or_default();
+                        console.note(format_args!("{}: no device code{hint}", path.display()));
                     }
                     any_has_code |= std::mem::take(&mut has_code);
                 }
             }
         }
+        ensure!(walker.join().is_ok(), "not all of the input could be read");
         if !any_has_code {
             console.finding();
         }
         Ok(())
+    }
+}
+
+/// What a failed download, or a package that we do not open, looks like.
+fn cause_of_no_code(bytes: &[u8]) -> Option<&'static str> {
+    const STARTS: [(&[u8], &str); 7] = [
+        (b"\x1F\x8B", "it is compressed with gzip; unpack it first"),
+        (b"\xFD7zXZ", "it is compressed with xz; unpack it first"),
+        (b"BZh", "it is compressed with bzip2; unpack it first"),
+        (b"\x28\xB5\x2F\xFD", "it is compressed with zstd; unpack it first"),
+        (b"version https://git-lfs", "it is a Git LFS pointer; run `git lfs pull`"),
+        (b"<!DOCTYPE html", "it is a web page"),
+        (b"<html", "it is a web page"),
+    ];
+    match STARTS.iter().find(|(start, _)| bytes.starts_with(start)) {
+        Some((_, cause)) => Some(cause),
+        None if bytes.is_empty() => Some("the file is empty"),
+        // This is less than the headers of a binary.
+        None if bytes.len() < if bytes.starts_with(b"MZ") { 512 } else { 64 } => {
+            Some("the file has only a few bytes; is it cut short?")
+        }
+        None => None,
     }
 }
 

@@ -1,17 +1,15 @@
-//! Walks folders, wheels and zips.
+//! Walks paths and folders.
 
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SendError, SyncSender};
 
-use fatbin::limits::{MAX_ARCHIVE_DEPTH, MAX_MEMBER_SIZE};
 use walkdir::WalkDir;
-use zip::ZipArchive;
 
-use super::{Bytes, Name};
+use super::{Bytes, Name, zip};
 
 pub enum Step {
     Input(Name, Bytes),
@@ -22,7 +20,7 @@ pub enum Step {
 }
 
 /// Fails only when nobody listens any more.
-type Sent = Result<(), SendError<Step>>;
+pub type Sent = Result<(), SendError<Step>>;
 
 pub fn all(paths: &[PathBuf], steps: &SyncSender<Step>) -> Sent {
     let walker = Walker { steps };
@@ -33,12 +31,12 @@ pub fn all(paths: &[PathBuf], steps: &SyncSender<Step>) -> Sent {
     Ok(())
 }
 
-struct Walker<'a> {
-    steps: &'a SyncSender<Step>,
+pub struct Walker<'a> {
+    pub steps: &'a SyncSender<Step>,
 }
 
 impl Walker<'_> {
-    fn fail(&self, subject: impl Display, cause: impl Display) -> Sent {
+    pub fn fail(&self, subject: impl Display, cause: impl Display) -> Sent {
         self.steps.send(Step::Failure(format!("{subject}: {cause}")))
     }
 
@@ -79,61 +77,10 @@ impl Walker<'_> {
             Some("-") => Bytes::of_stream(io::stdin(), |_| {}),
             _ => File::open(path).and_then(Bytes::of_file),
         };
-        self.contents(name, bytes, 0)
-    }
-
-    fn contents(&self, name: Name, bytes: io::Result<Bytes>, depth: usize) -> Sent {
         match bytes {
             Err(error) => self.fail(name, error),
-            Ok(bytes) if !bytes.starts_with(b"PK\x03\x04") => {
-                self.steps.send(Step::Input(name, bytes))
-            }
-            Ok(_) if depth == MAX_ARCHIVE_DEPTH => self
-                .fail(name, format_args!("nesting is past the limit MAX_ARCHIVE_DEPTH ({depth})")),
-            Ok(bytes) => self.zip(&name, &bytes, depth + 1),
+            Ok(bytes) if zip::is_zip(&bytes) => zip::unpack(self, &name, &bytes),
+            Ok(bytes) => self.steps.send(Step::Input(name, bytes)),
         }
-    }
-
-    fn zip(&self, name: &Name, bytes: &Bytes, depth: usize) -> Sent {
-        let mut archive = match ZipArchive::new(Cursor::new(&**bytes)) {
-            Ok(archive) => archive,
-            Err(error) => return self.fail(name, format_args!("{error}; is the file cut short?")),
-        };
-        for index in 0..archive.len() {
-            let path = archive.name_for_index(index).and_then(Result::ok);
-            let name = name.join(Some(&path.unwrap_or_else(|| format!("member {index}").into())));
-            let member = match archive.by_index(index) {
-                Ok(member) if member.is_file() => member,
-                Ok(_) => continue,
-                Err(error) => {
-                    self.fail(name, error)?;
-                    continue;
-                }
-            };
-            let (size, stored) = (member.size(), member.compressed_size());
-            if size > MAX_MEMBER_SIZE {
-                self.fail(
-                    name,
-                    format_args!(
-                        "the size {size} is past the limit MAX_MEMBER_SIZE ({MAX_MEMBER_SIZE})"
-                    ),
-                )?;
-                continue;
-            }
-            // One byte more than stated is enough to reach the checksum.
-            let contents = Bytes::of_stream(member.take(size + 1), |done| {
-                bytes.note_read(1 << 20);
-                let _ = self.steps.try_send(Step::Progress(name.clone(), done, size));
-            });
-            bytes.note_read(stored);
-            let contents = contents.and_then(|contents| match contents.len() as u64 {
-                length if length == size => Ok(contents),
-                _ => {
-                    Err(io::Error::other(format!("it does not unpack to the stated {size} bytes")))
-                }
-            });
-            self.contents(name, contents, depth)?;
-        }
-        Ok(())
     }
 }

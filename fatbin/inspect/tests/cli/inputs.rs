@@ -1,26 +1,11 @@
 //! Folders, wheels, pipes and bad paths.
 
-use std::io::{Cursor, Write};
+use std::io::Write;
 use std::process::Stdio;
 
 use fatbin_fixtures::{read, run};
 
-use crate::{column, command, inspect};
-
-fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        writer.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        writer.write_all(bytes).unwrap();
-    }
-    writer.finish().unwrap().into_inner()
-}
-
-fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
-    folder
-}
+use crate::{column, command, folder, inspect, zip};
 
 #[test]
 fn wheels_in_folders_are_opened_whatever_their_names() {
@@ -44,13 +29,15 @@ fn wheels_in_folders_are_opened_whatever_their_names() {
 
 #[cfg(unix)]
 #[test]
-fn links_give_each_file_once() {
+fn a_folder_gives_each_plain_file_once() {
     let folder = folder(&[("lib.so.1", &read("libsmall.so"))]);
     for (target, link) in
         [("lib.so.1", "lib.so"), (".", "loop"), ("gone", "dangling"), ("self", "self")]
     {
         std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
     }
+    // Nothing writes to it, so opening it would hang.
+    run(std::process::Command::new("mkfifo").arg(folder.path().join("fifo"))).success();
     assert_eq!(
         column(&run(command("--json .").current_dir(&folder)).exits(0), "file"),
         "./lib.so.1"
@@ -72,16 +59,14 @@ fn a_bad_file_is_reported_and_the_rest_is_done() {
 
 #[test]
 fn no_device_code_is_a_finding() {
-    inspect("list ../software.txt").exits(1).says("software.txt: no device code");
-}
-
-#[test]
-fn names_cannot_leave_the_folder_or_command_the_terminal() {
-    let folder = folder(&[("w", &zip(&[("../../\x1b[2Jx", &read("nvrtc.ptx"))]))]);
-    let inside = |line| run(command(line).current_dir(&folder)).success();
-    assert!(inside("extract w -o out").trim_end().ends_with("__2Jx.0.0.sm_80.ptx"));
-    assert_eq!(std::fs::read_dir(folder.path().join("out")).unwrap().count(), 1);
-    assert!(inside("list w").contains(r"\u{1b}[2Jx"));
+    inspect("list ../software.txt").exits(1).says("software.txt: no device code\n");
+    let pointer = b"version https://git-lfs.github.com/spec/v1\n";
+    let folder = folder(&[("empty", b""), ("a.tgz", b"\x1F\x8B\x08"), ("lib.so", pointer)]);
+    run(command("empty a.tgz lib.so").current_dir(&folder))
+        .exits(1)
+        .says("empty: no device code: the file is empty")
+        .says("a.tgz: no device code: it is compressed with gzip")
+        .says("lib.so: no device code: it is a Git LFS pointer");
 }
 
 #[test]
@@ -100,4 +85,87 @@ fn the_order_does_not_depend_on_the_threads() {
     let with_threads =
         |count| run(command("kernels --json .").env("RAYON_NUM_THREADS", count)).success();
     assert!(with_threads("1") == with_threads("8"));
+}
+
+#[test]
+fn a_download_that_was_cut_short_is_never_taken_for_whole() {
+    let wheel = zip(&[("p/lib.so", &read("libsmall.so")), ("p/a.py", b"pass")]);
+    let names = [
+        "libsmall.so",
+        "libsmall.a",
+        "small.o",
+        "small.fatbin",
+        "windows.dll",
+        "relocatable.cubin",
+    ];
+    for (name, bytes) in names.map(|name| (name, read(name))).into_iter().chain([("wheel", wheel)])
+    {
+        let lengths = [3, 64, 100, bytes.len() - 1].into_iter();
+        let lengths = lengths.chain((1..12).map(|part| bytes.len() * part / 12));
+        let kernels =
+            |bytes: &[u8]| run(command("kernels f").current_dir(&folder(&[("f", bytes)])));
+        let whole = kernels(&bytes).success();
+        for length in lengths {
+            let outcome = kernels(&bytes[..length]);
+            let has_cause =
+                ["cut short", "ends after"].iter().any(|cause| outcome.stderr.contains(cause));
+            let is_fine =
+                if outcome.status.success() { outcome.stdout == whole } else { has_cause };
+            assert!(is_fine, "{name} cut at {length}: {outcome:?}");
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_gives_what_the_file_does() {
+    // The second is more than is held in memory.
+    let large = [read("libsmall.so"), vec![0; 17 << 20]].concat();
+    for bytes in [zip(&[("k", &read("small.o"))]), large] {
+        let folder = folder(&[("file", &bytes)]);
+        let offsets = |script: &str| {
+            let mut shell = std::process::Command::new("sh");
+            shell.args(["-c", script, env!("CARGO_BIN_EXE_fatbin-inspect")]).current_dir(&folder);
+            column(&run(&mut shell).exits(0), "offset")
+        };
+        let expected = offsets(r#""$0" list --json file"#);
+        assert_eq!(offsets(r#"cat file | "$0" list --json -"#), expected);
+        assert_eq!(offsets(r#"cat file | "$0" list --json /dev/fd/0"#), expected);
+        assert_eq!(offsets(r#"mkfifo fifo; cat file >fifo & "$0" list --json fifo"#), expected);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_may_hold_spaces_and_bytes_that_are_not_utf_8() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let folder = folder(&[]);
+    let odd = |name: &[u8]| folder.path().join(std::ffi::OsStr::from_bytes(name));
+    let (input, output, page) = (odd(b"my caf\xE9.so"), odd(b"out \xFF"), odd(b"page \xFF"));
+    std::fs::write(&input, read("nvrtc.ptx")).unwrap();
+    for path in [&input, folder.path()] {
+        run(command("list").arg(path)).exits(0).prints("my caf\u{FFFD}.so");
+    }
+    run(command("extract").arg(&input).arg("-o").arg(&output)).exits(0);
+    assert!(output.join("my_caf_.so.0.0.sm_80.ptx").is_file());
+    run(command("size").arg(&input).arg("--html").arg(&page)).exits(0);
+    assert!(page.is_file());
+}
+
+#[test]
+fn a_file_of_types_may_be_saved_by_any_editor() {
+    let text = "// größe\nvoid saxpy(int count,\n    float gain, const float *in, float *out);\n";
+    let windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n").replace("    ", "\t"));
+    let utf16 =
+        |unit: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(unit).collect::<Vec<_>>();
+    let kernels = |bytes: &[u8]| {
+        let folder = folder(&[("my types.h", bytes)]);
+        run(command("kernels layouts.ptx --types").arg(folder.path().join("my types.h")))
+    };
+    let clean = kernels(text.as_bytes()).prints("float gain @4").success();
+    for bytes in [windows.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_eq!(kernels(&bytes).success(), clean);
+    }
+    kernels(b"").exits(2).says("my types.h: the file of types is empty");
 }

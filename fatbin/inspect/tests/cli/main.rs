@@ -4,9 +4,12 @@ mod check;
 mod commands;
 mod diff;
 mod inputs;
+mod limits;
+mod names;
 mod size;
 mod tables;
 
+use std::io::{Cursor, Write};
 use std::process::Command;
 
 use fatbin_fixtures::{Outcome, run};
@@ -43,4 +46,19 @@ fn joined(names: &[&str]) -> tempfile::NamedTempFile {
 
 fn inspect_file(line: &str, path: impl AsRef<std::path::Path>) -> Outcome {
     run(command(line).arg(path.as_ref()))
+}
+
+fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        writer.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        writer.write_all(bytes).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    folder
 }

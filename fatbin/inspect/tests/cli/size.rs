@@ -128,7 +128,7 @@ fn names_stay_text() {
     let outcome = run(command("size k --by kernel --html page").current_dir(&folder)).exits(0);
     outcome.prints("<!--\\u{1b}");
     let page = std::fs::read_to_string(folder.path().join("page")).unwrap();
-    assert!(page.contains(r"\u003c!--\u001b") && !page.contains("<!--"));
+    assert!(page.contains(r"\u003c!--\\u{1b}") && !page.contains("<!--"));
     inspect("size small.o --html absent/page")
         .exits(2)
         .says("cannot write absent/page")

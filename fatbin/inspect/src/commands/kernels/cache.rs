@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use fatbin::types::{Description, Field, Misfit, Typer};
 use fatbin::{Kernel, Signature};
-use fatbin_console::{FieldJson, KernelFilter};
+use fatbin_console::{FieldJson, KernelFilter, json};
 use serde::Serialize;
 
 use super::signature;
@@ -39,8 +39,8 @@ pub enum Style {
     Fields,
 }
 
-pub struct Cache {
-    filter: Option<KernelFilter>,
+pub struct Cache<'a> {
+    filter: Option<&'a KernelFilter>,
     /// It knows no code, so a name and a signature settle what it says.
     typer: Typer,
     style: Style,
@@ -56,8 +56,8 @@ struct Known {
     bytes: usize,
 }
 
-impl Cache {
-    pub fn new(filter: Option<KernelFilter>, typer: Typer, style: Style) -> Self {
+impl<'a> Cache<'a> {
+    pub fn new(filter: Option<&'a KernelFilter>, typer: Typer, style: Style) -> Self {
         Self { filter, typer, style, known: Mutex::default() }
     }
 
@@ -73,8 +73,7 @@ impl Cache {
         }
         let description = self.typer.describe(kernel);
         let demangled = description.demangled.as_deref();
-        let is_wanted =
-            self.filter.as_ref().is_none_or(|f| f.matches_either(kernel.name(), demangled));
+        let is_wanted = self.filter.is_none_or(|f| f.matches_either(kernel.name(), demangled));
         let rendered = is_wanted.then(|| Arc::new(self.format(kernel, &description)));
         lock().insert(kernel, rendered.clone());
         rendered
@@ -90,7 +89,7 @@ impl Cache {
 
     fn format(&self, kernel: &Kernel, description: &Description) -> Rendered {
         let text = match self.style {
-            Style::Json => super::object_body(&Fields {
+            Style::Json => json::fields(&Fields {
                 name: kernel.name(),
                 demangled: description.demangled.as_deref(),
                 param_size: kernel.signature().size(),

@@ -10,11 +10,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use fatbin::types::Typer;
 use fatbin::{Decoder, Gpu, Kernel, Kind, Module};
-use fatbin_console::{Console, KernelFilter, TypesOption};
+use fatbin_console::{Console, KernelFilter, TypesOption, json};
 use serde::Serialize;
 
 use crate::input::Paths;
-use crate::select::{Filter, Found, require_match};
+use crate::select::{Filter, Found};
 use cache::{Cache, Rendered, Style};
 use neighbors::Neighbors;
 
@@ -64,10 +64,11 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
         (false, true) => Style::Fields,
         (false, false) => Style::Line,
     };
-    let cache = Cache::new(args.kernel.clone(), types.typer(), style);
     let mut has_match = false;
     args.paths.for_each(console, |input| {
         let mut table = table::Folded::default();
+        // A name and a signature mean other types in a file for Windows, so each has its own cache.
+        let cache = Cache::new(args.kernel.as_ref(), types.typer(), style);
         let neighbors = Neighbors::default();
         let work = |found: &Found<'_>, decoder: &mut Decoder| {
             let mut decoded = decode(args, &cache, &neighbors, found, decoder)?;
@@ -91,13 +92,13 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
         })?;
         table.print(&input.name, console)
     })?;
-    require_match(console, has_match, "kernel");
+    console.require_match(has_match, "kernel");
     Ok(())
 }
 
 fn decode(
     args: &Args,
-    cache: &Cache,
+    cache: &Cache<'_>,
     neighbors: &Neighbors,
     found: &Found<'_>,
     decoder: &mut Decoder,
@@ -126,11 +127,11 @@ fn decode(
 /// Joins three objects into each row, so that the long middle one is serialised once for all
 /// architectures.
 fn json_rows(found: &Found<'_>, decoded: &Decoded) -> Vec<u8> {
-    let location = object_body(&found.location());
+    let location = json::fields(&found.location());
     let mut rows = Vec::new();
     for (kernel, rendered) in decoded.matches() {
         let resources = kernel.resources();
-        let usage = object_body(&Usage {
+        let usage = json::fields(&Usage {
             registers: resources.registers,
             static_shared: resources.static_shared,
             stack: resources.stack,
@@ -143,14 +144,6 @@ fn json_rows(found: &Found<'_>, decoded: &Decoded) -> Vec<u8> {
         }
     }
     rows
-}
-
-/// A JSON object without its braces.
-fn object_body(object: &impl Serialize) -> String {
-    let mut text = serde_json::to_string(object).expect("the rows hold only text and numbers");
-    text.pop();
-    text.remove(0);
-    text
 }
 
 impl Decoded {

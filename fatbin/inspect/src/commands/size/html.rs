@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use fatbin::report::{Build, Grouping, Owner};
+use fatbin_console::{json, text};
 use serde::Serialize;
 
 use crate::input::Paths;
@@ -14,8 +15,8 @@ const PAGE: &str = include_str!("treemap.html");
 const SCRIPT: &str = include_str!("treemap.js");
 
 #[derive(Serialize)]
-struct Data<'a> {
-    names: Vec<Cow<'a, str>>,
+struct Data {
+    names: Vec<String>,
     /// A file, an architecture, a template and a kernel, as positions in `names`; then the stored
     /// and the unpacked bytes.
     rows: Vec<([usize; 4], [u64; 2])>,
@@ -23,16 +24,16 @@ struct Data<'a> {
 
 pub fn write(build: &Build, paths: &Paths, path: &Path) -> Result<()> {
     // With no `<` in it, no name can end the element that holds it.
-    let json = serde_json::to_string(&data(build, paths))?.replace('<', "\\u003c");
+    let json = json::to_string(&data(build, paths)).replace('<', "\\u003c");
     let page = PAGE.replacen("/*SCRIPT*/", SCRIPT, 1).replacen("/*DATA*/", &json, 1);
     Ok(std::fs::write(path, page)?)
 }
 
-fn data<'a>(build: &'a Build, paths: &Paths) -> Data<'a> {
+fn data<'a>(build: &'a Build, paths: &Paths) -> Data {
     let (mut names, mut positions) = (Vec::new(), HashMap::new());
     let mut position = |name: Cow<'a, str>| {
         *positions.entry(name).or_insert_with_key(|name| {
-            names.push(name.clone());
+            names.push(text::printable(name).into_owned());
             names.len() - 1
         })
     };
