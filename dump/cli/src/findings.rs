@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use fatbin::types::Value;
-use fatbin_console::{Console, text};
+use fatbin_console::{Console, json, text};
 use fatbin_recording::read::Launch;
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +88,6 @@ pub struct Line {
     pub index: u64,
     pub finding: Finding,
     pub text: String,
-    reason: Option<String>,
     json: String,
 }
 
@@ -142,29 +141,32 @@ impl Row {
     }
 
     pub fn line(self) -> Line {
-        let json = serde_json::to_string(&self).expect("a row has only plain fields");
-        Line {
-            index: self.index,
-            finding: self.finding,
-            text: self.text(),
-            json,
-            reason: self.reason,
-        }
+        let (text, json) = (self.text(), json::to_string(&self));
+        Line { index: self.index, finding: self.finding, text, json }
     }
 
-    fn text(&self) -> String {
-        let name =
-            self.kernel.as_deref().map(|name| format!(" {}", short_name(name))).unwrap_or_default();
-        let head = format!("launch {}{name}: {}", self.index, self.finding.words());
+    /// The memory or the argument that it is about, in words.
+    pub fn place(&self) -> String {
         let mut place = match (&self.buffer, self.arg.zip(self.at)) {
             (Some(buffer), _) => buffer.clone(),
             (None, Some((arg, 0))) => format!("the value of argument {arg}"),
             (None, Some((arg, at))) => format!("the value of argument {arg} @{at}"),
             (None, None) => String::new(),
         };
-        let unit = if self.ty.is_some() { "element" } else { "byte" };
-        place.extend(self.element.map(|element| format!(", {unit} {element}")));
+        place.extend(self.element.map(|element| format!(", {} {element}", self.unit())));
         place.extend(self.member.map(|member| format!(" @{member}")));
+        place
+    }
+
+    fn unit(&self) -> &'static str {
+        if self.ty.is_some() { "element" } else { "byte" }
+    }
+
+    fn text(&self) -> String {
+        let name =
+            self.kernel.as_deref().map(|name| format!(" {}", short_name(name))).unwrap_or_default();
+        let head = format!("launch {}{name}: {}", self.index, self.finding.words());
+        let (mut place, unit) = (self.place(), self.unit());
         place.extend(self.ty.as_ref().map(|ty| format!(" ({ty})")));
         place.extend(self.actual.map(|actual| format!(" is {}", actual.0)));
         place.extend(self.expected.map(|expected| format!(", expected {}", expected.0)));
@@ -212,8 +214,12 @@ pub struct Counts {
 impl Counts {
     /// A launch counts once, however many rows it has.
     pub fn add(&mut self, line: &Line) {
-        if self.last.replace(line.index) != Some(line.index) {
-            *self.launches.entry(line.finding).or_default() += 1;
+        self.count(line.index, line.finding);
+    }
+
+    fn count(&mut self, index: u64, finding: Finding) {
+        if self.last.replace(index) != Some(index) {
+            *self.launches.entry(finding).or_default() += 1;
         }
     }
 
@@ -240,41 +246,48 @@ impl std::fmt::Display for Counts {
 pub struct Report<'a> {
     console: &'a Console,
     counts: Counts,
-    /// In a search, the reasons of the rows that are only counted.
-    unlisted: Option<BTreeMap<String, u64>>,
+    /// The reasons of the rows that are only counted.
+    unlisted: BTreeMap<String, u64>,
 }
 
 impl<'a> Report<'a> {
-    /// A report with every launch.
-    pub fn full(console: &'a Console) -> Self {
-        Self { console, counts: Counts::default(), unlisted: None }
+    pub fn new(console: &'a Console) -> Self {
+        Self { console, counts: Counts::default(), unlisted: BTreeMap::new() }
     }
 
-    /// A report of a search, in which matches and skipped launches are only counted.
-    pub fn search(console: &'a Console) -> Self {
-        Self { unlisted: Some(BTreeMap::new()), ..Self::full(console) }
-    }
-
-    pub fn add(&mut self, line: Line) -> Result<()> {
+    /// Prints a row.
+    pub fn list(&mut self, line: Line) -> Result<()> {
         self.counts.add(&line);
         if line.finding.is_fault() {
             self.console.finding();
         }
-        let is_surplus = line.finding == Finding::Inconclusive
-            && self.counts.sum(|finding| finding == line.finding) > SHOWN_DOUBTS;
-        match &mut self.unlisted {
-            Some(reasons) if matches!(line.finding, Finding::Match | Finding::Skipped) => {
-                line.reason.into_iter().for_each(|reason| *reasons.entry(reason).or_default() += 1);
-            }
-            _ if self.console.is_json() => self.console.write((line.json + "\n").as_bytes())?,
-            Some(_) if is_surplus => {}
-            _ => self.console.line(line.text)?,
+        match self.console.is_json() {
+            true => Ok(self.console.json_text(line.json.as_bytes())?),
+            false => Ok(self.console.line(line.text)?),
         }
+    }
+
+    /// Adds a row of a search, in which matches and skipped launches are only counted.
+    pub fn search(&mut self, row: Row) -> Result<()> {
+        let doubts = self.counts.sum(|finding| finding == Finding::Inconclusive);
+        match row.finding {
+            Finding::Match | Finding::Skipped => {
+                row.reason.into_iter().for_each(|why| *self.unlisted.entry(why).or_default() += 1)
+            }
+            Finding::Inconclusive if doubts >= SHOWN_DOUBTS && !self.console.is_json() => {}
+            _ => return self.list(row.line()),
+        }
+        self.counts.count(row.index, row.finding);
         Ok(())
     }
 
+    /// How many launches could not be judged.
+    pub fn unjudged(&self) -> u64 {
+        self.counts.sum(|finding| !finding.is_judged())
+    }
+
     pub fn finish(self) -> Result<()> {
-        for (reason, count) in self.unlisted.iter().flatten() {
+        for (reason, count) in &self.unlisted {
             self.console.note(format_args!("{}: {reason}", text::count(*count, "launch")));
         }
         self.console.note(&self.counts);

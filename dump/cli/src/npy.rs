@@ -113,7 +113,7 @@ fn uniform(ty: &Type) -> Option<Scalar> {
                 let is_next = member.offset == end
                     && member.bits.is_none()
                     && uniform(member.ty.as_ref()?)? == first;
-                is_next.then(|| end + member.size)
+                end.checked_add(member.size).filter(|_| is_next)
             });
             (end == ty.size()).then_some(first)
         }
@@ -146,7 +146,7 @@ fn descr(ty: &Type) -> Option<String> {
                     (member.offset > end).then(|| format!("('', {})", raw(member.offset - end))),
                 );
                 parts.push(format!("('{name}', {inner})"));
-                end = member.offset + member.size;
+                end = member.offset.checked_add(member.size)?;
             }
             parts.extend((size > end).then(|| format!("('', {})", raw(size - end))));
             format!("[{}]", parts.join(", "))

@@ -1,11 +1,14 @@
 //! Finds the recordings that a command line names.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use fatbin_recording::LaunchSet;
+use fatbin_recording::format::Counter;
 use fatbin_recording::read::{Launch, Recording};
 use fatbin_recording::records::Snapshot;
+use fatbin_recording::settings::Buffers;
 
 /// The folder of each recording in `folder`. There is at least one.
 pub fn all(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -21,8 +24,7 @@ pub fn all(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn one(folder: &Path) -> Result<Recording> {
     let mut found =
         all(folder)?.iter().map(|folder| Recording::open(folder)).collect::<Result<Vec<_>, _>>()?;
-    let has_launches =
-        |recording: &Recording| recording.count(fatbin_recording::format::Counter::Recorded) > 0;
+    let has_launches = |recording: &Recording| recording.count(Counter::Recorded) > 0;
     if found.iter().any(has_launches) {
         found.retain(has_launches);
     }
@@ -38,6 +40,17 @@ pub fn one(folder: &Path) -> Result<Recording> {
     Ok(found.remove(0))
 }
 
+/// The same, for a command that needs its memory.
+pub fn with_bytes(folder: &Path) -> Result<Recording> {
+    let recording = one(folder)?;
+    ensure!(
+        recording.process().buffers == Buffers::Full,
+        "{} holds no memory; record with --buffers full",
+        recording.folder().display()
+    );
+    Ok(recording)
+}
+
 /// The launch of this number.
 pub fn launch(recording: &Recording, index: u64) -> Result<Launch> {
     match recording.launches()?.next_in(&LaunchSet::from(index..=index))? {
@@ -47,6 +60,7 @@ pub fn launch(recording: &Recording, index: u64) -> Result<Launch> {
 }
 
 /// A launch's memory before and after it, where that was recorded.
+#[derive(Default)]
 pub struct Snapshots {
     pub before: Option<Snapshot>,
     pub after: Option<Snapshot>,
@@ -67,15 +81,12 @@ impl Snapshots {
         let graph = launch.graph_kernels.map(|count| {
             format!("it runs a graph of {}", fatbin_console::text::count(count, "kernel"))
         });
-        let mut notes: Vec<String> =
-            graph.into_iter().chain(launch.notes.iter().cloned()).collect();
-        for note in gaps
-            .map(|gap| format!("incomplete: {gap}"))
-            .chain(snapshots().flat_map(|snapshot| snapshot.notes.clone()))
-        {
-            if !notes.contains(&note) {
-                notes.push(note);
-            }
+        let mut notes: Vec<_> = graph.into_iter().chain(launch.notes.iter().cloned()).collect();
+        notes.extend(gaps.map(|gap| format!("incomplete: {gap}")));
+        notes.extend(snapshots().flat_map(|snapshot| snapshot.notes.clone()));
+        if notes.len() > 1 {
+            let mut seen = HashSet::new();
+            notes.retain(|note| seen.insert(note.clone()));
         }
         notes
     }

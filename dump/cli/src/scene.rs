@@ -1,11 +1,11 @@
 //! A launch of a kernel, together with all that the recording knows about it.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fatbin::types::Description;
 use fatbin::{Container, Gpu};
 use fatbin_driver::{Code, abi};
@@ -37,16 +37,6 @@ pub fn skip<T>(reason: impl Into<String>) -> Result<T> {
     Err(Skip(reason.into()).into())
 }
 
-/// The one recording in a folder, for a command that needs its memory.
-pub fn recording_with_bytes(folder: &Path) -> Result<Recording> {
-    let recording = crate::recordings::one(folder)?;
-    ensure!(
-        recording.process().buffers == Buffers::Full,
-        "the recording holds no memory; record with --buffers full"
-    );
-    Ok(recording)
-}
-
 pub struct Scene<'a> {
     pub recording: &'a Recording,
     pub launch: &'a Launch,
@@ -60,6 +50,7 @@ pub struct Scene<'a> {
     pub before: Snapshot,
     /// `None` unless it covers the same bytes as `before`.
     pub after: Option<Snapshot>,
+    positions: HashMap<u64, usize>,
 }
 
 impl<'a> Scene<'a> {
@@ -79,14 +70,12 @@ impl<'a> Scene<'a> {
         let missing =
             || Snapshot { gaps: vec!["no memory was recorded".into()], ..Snapshot::default() };
         let before = recording.snapshot(head.before)?.unwrap_or_else(missing);
-        check(recording, &before)?;
+        check_index(recording, &before)?;
 
         let after = recording
             .snapshot(head.after)?
             .filter(|after| after.gaps.is_empty() && head.completion == Some(0));
-        let extent = |region: &Region| {
-            (region.allocation, region.spans.iter().map(|s| (s.offset, s.size)).collect::<Vec<_>>())
-        };
+        let extent = |region: &Region| (region.allocation, Vec::from_iter(region.extents()));
         let after = after
             .filter(|after| after.regions.iter().map(extent).eq(before.regions.iter().map(extent)));
 
@@ -97,12 +86,9 @@ impl<'a> Scene<'a> {
                 memory.to_mut().insert(region.allocation);
             }
         }
-        let limits = state
-            .limits
-            .iter()
-            .filter(|(key, _)| key.0 == head.context)
-            .map(|(key, value)| (key.1, *value))
-            .collect();
+        let limits = state.limits.range((head.context, i32::MIN)..=(head.context, i32::MAX));
+        let limits = limits.map(|(key, value)| (key.1, *value)).collect();
+        let positions = before.regions.iter().map(|region| region.allocation.id).zip(0..).collect();
         Ok(Self {
             recording,
             launch,
@@ -113,6 +99,7 @@ impl<'a> Scene<'a> {
             limits,
             before,
             after,
+            positions,
         })
     }
 
@@ -120,7 +107,7 @@ impl<'a> Scene<'a> {
         self.recording.process().buffers == Buffers::Full
     }
 
-    pub fn stored<'s>(&self, snapshot: &'s Snapshot) -> Stored<'s> {
+    pub fn stored<'s>(&self, snapshot: &Snapshot) -> Stored<'s> {
         Stored::new(self.recording, snapshot)
     }
 
@@ -141,16 +128,9 @@ impl<'a> Scene<'a> {
         if let Some(gap) = self.launch.gaps.iter().chain(&self.before.gaps).next() {
             return skip(format!("its inputs are incomplete: {gap}"));
         }
-        let is_whole = |region: &Region| {
-            region.spans.iter().map(|span| span.size).eq([region.allocation.size])
-        };
+        let is_whole = |region: &Region| region.extents().eq([(0, region.allocation.size)]);
         let mut pointers = self.arguments.iter().flat_map(|argument| &argument.pointers);
-        let is_kept = |p: &Pointer| {
-            self.before
-                .region(p.allocation.id)
-                .is_some_and(|region| region.allocation == p.allocation)
-        };
-        if !self.before.regions.iter().all(is_whole) || !pointers.all(is_kept) {
+        if !self.before.regions.iter().all(is_whole) || !pointers.all(|p| self.is_kept(p)) {
             return skip(
                 "its inputs are incomplete: some of the memory that it names is not in the recording",
             );
@@ -158,24 +138,37 @@ impl<'a> Scene<'a> {
         Ok(())
     }
 
-    /// The pointers in a region, with offsets from the start of its allocation.
-    pub fn pointers_in(&self, snapshot: &Snapshot, region: &Region) -> Result<Vec<Pointer>> {
-        let (mut buffers, mut found) = (self.recording.buffers(), Vec::new());
-        for (number, start, size) in region.spans.iter().flat_map(|span| span.pieces_from(0)) {
-            let pointers = self.memory.pointers_in_buffer(&buffers.chunk(number, size)?);
-            let is_kept = |p: &Pointer| {
-                snapshot
-                    .region(p.allocation.id)
-                    .is_some_and(|region| region.allocation == p.allocation)
-            };
-            found.extend(
-                pointers
-                    .into_iter()
-                    .filter(is_kept)
-                    .map(|p| Pointer { offset: start as usize + p.offset, ..p }),
-            );
+    /// What was kept of an allocation before the launch.
+    pub fn region(&self, allocation: u64) -> Option<&Region> {
+        self.before.regions.get(self.position(allocation)?)
+    }
+
+    /// Where an allocation is among the regions of both snapshots.
+    pub fn position(&self, allocation: u64) -> Option<usize> {
+        self.positions.get(&allocation).copied()
+    }
+
+    fn is_kept(&self, pointer: &Pointer) -> bool {
+        let region = self.region(pointer.allocation.id);
+        region.is_some_and(|region| region.allocation == pointer.allocation)
+    }
+
+    /// Visits the pointers in a region that lead to recorded memory. Their offsets are from the
+    /// start of its allocation.
+    pub fn pointers_in(
+        &self,
+        region: &Region,
+        mut visit: impl FnMut(Pointer) -> Result<()>,
+    ) -> Result<()> {
+        let mut buffers = self.recording.buffers();
+        for piece in region.pieces() {
+            let pointers =
+                self.memory.pointers_in_buffer(&buffers.chunk(piece.number, piece.size)?);
+            for pointer in pointers.into_iter().filter(|pointer| self.is_kept(pointer)) {
+                visit(Pointer { offset: piece.offset as usize + pointer.offset, ..pointer })?;
+            }
         }
-        Ok(found)
+        Ok(())
     }
 
     pub fn name(&self) -> Result<&'a str> {
@@ -223,18 +216,11 @@ impl<'a> Scene<'a> {
     }
 }
 
-/// Checks what the reader cannot see in one snapshot's spans alone.
-fn check(recording: &Recording, snapshot: &Snapshot) -> Result<()> {
-    let mut ids: Vec<_> = snapshot.regions.iter().map(|region| region.allocation.id).collect();
-    ids.sort_unstable();
-    ensure!(
-        ids.is_sorted_by(|a, b| a < b),
-        "its snapshot is damaged: an allocation is there twice"
-    );
-    // A size is believed only if the index has the chunks for it.
-    let runs =
-        snapshot.regions.iter().flat_map(|region| &region.spans).flat_map(|span| &span.chunks);
-    if let Some(last) = runs.filter_map(|(first, count)| (first + count).checked_sub(1)).max() {
+/// A size is believed only if the index has the chunks for it.
+fn check_index(recording: &Recording, snapshot: &Snapshot) -> Result<()> {
+    let spans = snapshot.regions.iter().flat_map(|region| &region.spans);
+    let runs = spans.flat_map(|span| &span.chunks).filter(|&&(_, count)| count > 0);
+    if let Some(last) = runs.map(|(first, count)| first + count - 1).max() {
         recording.buffers().entry(last)?;
     }
     Ok(())

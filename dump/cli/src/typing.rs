@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use fatbin::types::{Description, Field, Shape, Source, Type, Typer};
@@ -16,7 +17,7 @@ const KEPT_MODULES: usize = 8;
 pub struct Typing<'a> {
     recording: &'a Recording,
     console: &'a Console,
-    user: UserTypes,
+    user: Arc<UserTypes>,
     kernels: HashMap<usize, Rc<Description>>,
     modules: Vec<((String, Gpu), Rc<Code>)>,
 }
@@ -81,8 +82,9 @@ impl<'a> Typing<'a> {
     }
 
     fn code(&mut self, key: (String, Gpu)) -> Rc<Code> {
-        if let Some((_, code)) = self.modules.iter().find(|module| module.0 == key) {
-            return code.clone();
+        if let Some(position) = self.modules.iter().position(|module| module.0 == key) {
+            self.modules[..=position].rotate_right(1);
+            return self.modules[0].1.clone();
         }
         let bytes = self
             .recording

@@ -2,7 +2,7 @@
 //! interposer and the readers share this, so that they agree on what a pointer is.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -41,8 +41,14 @@ impl Pointer {
         self.address - self.allocation.address
     }
 
+    /// Of pointers that are in order, the one that takes just these bytes.
+    pub fn filling(pointers: &[Self], bytes: Range<usize>) -> Option<&Self> {
+        let index = pointers.binary_search_by_key(&bytes.start, |pointer| pointer.offset).ok()?;
+        Some(&pointers[index]).filter(|pointer| pointer.range() == bytes)
+    }
+
     /// The bytes that it takes.
-    pub fn range(&self) -> std::ops::Range<usize> {
+    pub fn range(&self) -> Range<usize> {
         self.offset..self.offset + if self.tensor_map.is_some() { TENSOR_MAP_SIZE } else { 8 }
     }
 }
@@ -108,9 +114,16 @@ impl Memory {
             bytes.array_windows().enumerate().filter(|(offset, _)| offset % 8 != 0)
         {
             let address = u64::from_le_bytes(*word);
-            let overlaps =
-                |other: &Pointer| other.offset < offset + 8 && offset < other.range().end;
-            if address >> 32 != 0 && bounds.contains(&address) && !found.iter().any(overlaps) {
+            // Both lists are in order, so only the last that starts early enough can overlap.
+            let overlaps = |others: &[Pointer]| {
+                let earlier = &others[..others.partition_point(|other| other.offset < offset + 8)];
+                earlier.last().is_some_and(|other| offset < other.range().end)
+            };
+            if address >> 32 != 0
+                && bounds.contains(&address)
+                && !overlaps(&found[..aligned])
+                && !overlaps(&found[aligned..])
+            {
                 found.extend(self.pointer(offset, address));
             }
         }

@@ -3,8 +3,11 @@
 #![allow(missing_docs, reason = "docs/recording-format.md describes each field")]
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+
+use crate::format::CHUNK_SIZE;
 
 /// A range of memory that kernels can reach.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -170,6 +173,41 @@ pub struct Span {
     pub size: u64,
     /// Runs of chunk numbers, each as its first number and its length.
     pub chunks: Vec<(u64, u64)>,
+}
+
+/// A chunk in its place in an allocation.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Piece {
+    pub number: u64,
+    pub offset: u64,
+    pub size: usize,
+}
+
+impl Piece {
+    /// Cuts a range of bytes into chunks with these numbers.
+    pub fn cut(
+        bytes: Range<u64>,
+        numbers: impl Iterator<Item = u64>,
+    ) -> impl Iterator<Item = Self> {
+        let size = move |offset: u64| (bytes.end - offset).min(CHUNK_SIZE as u64) as usize;
+        let piece = move |(offset, number)| Self { number, offset, size: size(offset) };
+        bytes.step_by(CHUNK_SIZE).zip(numbers).map(piece)
+    }
+}
+
+impl Region {
+    /// The offset and size of each span.
+    pub fn extents(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.spans.iter().map(|span| (span.offset, span.size))
+    }
+
+    /// Its chunks, in order.
+    pub fn pieces(&self) -> impl Iterator<Item = Piece> {
+        self.spans.iter().flat_map(|span| {
+            let numbers = span.chunks.iter().flat_map(|&(first, count)| first..first + count);
+            Piece::cut(span.offset..span.offset + span.size, numbers)
+        })
+    }
 }
 
 impl Span {

@@ -12,8 +12,9 @@ const SHOWN_BYTES: usize = 32;
 
 /// Lower-case hex, in memory order.
 pub fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+    let digit = |digit: u8| b"0123456789abcdef"[usize::from(digit)];
+    let pairs: Vec<_> = bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect();
+    String::from_utf8(pairs.into_flattened()).expect("digits are ASCII")
 }
 
 /// The bytes of a member within its parent's bytes.
@@ -57,8 +58,7 @@ impl Writer<'_> {
     fn value(&mut self, ty: Option<&Type>, value: Option<Value>, bytes: &[u8], at: usize) {
         let (name, shape) = ty.map_or(("", &Shape::Opaque), |ty| (ty.name(), ty.shape()));
         let space = if name.is_empty() { "" } else { " " };
-        let pointer =
-            self.pointers.iter().find(|pointer| pointer.range() == (at..at + bytes.len()));
+        let pointer = Pointer::filling(self.pointers, at..at + bytes.len());
         match (shape, value, pointer) {
             (Shape::Array(element, _), ..) => self.array(element, bytes, at),
             (Shape::Record(members), ..) => {
@@ -94,7 +94,8 @@ impl Writer<'_> {
                 self.target(pointer);
             }
             (Shape::Enum(_, names), Some(value), _) => {
-                match names.iter().find(|(_, number)| number.to_string() == value.to_string()) {
+                let wanted = value.to_string().parse();
+                match names.iter().find(|(_, number)| wanted == Ok(*number)) {
                     Some((name, _)) => self.put(format_args!("{name}")),
                     None => self.put(format_args!("({name}){value}")),
                 }
@@ -114,7 +115,8 @@ impl Writer<'_> {
     }
 
     fn other_pointers(&mut self, within: std::ops::Range<usize>, is_shown: impl Fn(usize) -> bool) {
-        for pointer in self.pointers.iter().filter(|pointer| within.contains(&pointer.offset)) {
+        let later = &self.pointers[self.pointers.partition_point(|p| p.offset < within.start)..];
+        for pointer in later.iter().take_while(|pointer| pointer.offset < within.end) {
             let offset = pointer.offset - within.start;
             if !is_shown(offset) {
                 self.put(format_args!(", @{offset} "));

@@ -9,7 +9,6 @@ use fatbin::types::{Scalar, Type};
 use fatbin_console::{Console, TypesOption, text};
 use fatbin_recording::Pointer;
 use fatbin_recording::read::Launch;
-use fatbin_recording::settings::Buffers;
 
 use crate::contents::{Contents, Stored, blocks, span_end};
 use crate::npy::{self, Layout};
@@ -52,11 +51,12 @@ enum When {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let recording = recordings::one(&args.dir)?;
+    let is_printed = args.output.as_os_str() == "-";
     ensure!(
-        recording.process().buffers == Buffers::Full,
-        "the recording holds no memory; record with --buffers full"
+        !is_printed || !console.is_terminal(),
+        "raw memory is not written to a terminal; pipe it, as to `od`, or name a file"
     );
+    let recording = recordings::with_bytes(&args.dir)?;
     let launch = recordings::launch(&recording, args.launch)?;
     let pointer = choose(args, &launch)?;
     let snapshots = Snapshots::of(&recording, &launch)?;
@@ -105,10 +105,8 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     }
 
     let cannot_write = || format!("cannot write {}", args.output.display());
-    let mut file = (args.output.as_os_str() != "-")
-        .then(|| File::create(&args.output))
-        .transpose()
-        .with_context(cannot_write)?;
+    let mut file =
+        (!is_printed).then(|| File::create(&args.output)).transpose().with_context(cannot_write)?;
     let mut write = |bytes: &[u8]| match &mut file {
         Some(file) => file.write_all(bytes).with_context(cannot_write),
         None => Ok(console.write(bytes)?),

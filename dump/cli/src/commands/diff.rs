@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fatbin_console::{Console, TypesOption};
+use fatbin_console::{Console, TypesOption, text};
 use fatbin_driver::{Code, abi};
 use fatbin_recording::format::Counter;
 use fatbin_recording::read::Launch;
@@ -24,6 +24,9 @@ pub struct Args {
     /// Only these launches, such as 7, 10-20, 100- or 3,9-12
     #[arg(long, value_name = "SET")]
     launches: Option<LaunchSet>,
+    /// Exit with 1 also if a launch is inconclusive or skipped
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     tolerance: Tolerance,
     #[command(flatten)]
@@ -35,7 +38,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     let (mut typing_a, mut typing_b) =
         (Typing::new(&a, &args.types, console)?, Typing::new(&b, &args.types, console)?);
     let (mut launches_a, mut launches_b) = (a.launches()?, b.launches()?);
-    let (set, mut report) = (args.launches.clone().unwrap_or_default(), Report::search(console));
+    let (set, mut report) = (args.launches.clone().unwrap_or_default(), Report::new(console));
     let (mut next_a, mut next_b) = (launches_a.next_in(&set)?, launches_b.next_in(&set)?);
     while let Some(index) = next_a.iter().chain(&next_b).map(|launch| launch.head.index).min() {
         console.progress(&a.folder().display(), index, a.count(Counter::Seen));
@@ -61,7 +64,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
             (None, None) => unreachable!("one of them has this number"),
         };
         let is_last = row.finding.is_fault();
-        report.add(row.line())?;
+        report.search(row)?;
         if is_last {
             break;
         }
@@ -72,7 +75,17 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
             next_b = launches_b.next_in(&set)?;
         }
     }
-    report.finish()
+    let unjudged = report.unjudged();
+    report.finish()?;
+    if unjudged > 0 && console.is_clean() {
+        let doubt =
+            format!("no difference is sure, but {} may differ", text::count(unjudged, "launch"));
+        match args.strict {
+            true => console.finding(),
+            false => console.note(format_args!("{doubt}; --strict makes that a finding")),
+        }
+    }
+    Ok(())
 }
 
 /// A launch that the other recording lacks. Its process made `seen` launches.
@@ -125,7 +138,7 @@ fn configuration(launch: &Launch) -> [(&'static str, String); 6] {
         ("dynamic shared memory", launch.head.shared.to_string()),
         ("the cluster", launch.cluster().map_or("none".into(), |cluster| format!("{cluster:?}"))),
         ("the list of attributes", format!("[{}]", attributes.join(", "))),
-        ("the graph's kernel count", fatbin_console::text::or_dash(launch.graph_kernels)),
+        ("the graph's kernel count", text::or_dash(launch.graph_kernels)),
     ]
 }
 

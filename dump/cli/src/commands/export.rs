@@ -13,7 +13,7 @@ use fatbin_recording::read::Recording;
 use crate::export::{Folder, c, perfetto, zluda};
 use crate::findings::Row;
 use crate::recordings;
-use crate::scene::{Scene, recording_with_bytes};
+use crate::scene::Scene;
 use crate::typing::Typing;
 
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     let count = match args.format {
         Format::C => {
             let (recording, mut exporter) =
-                (recording_with_bytes(&args.dir)?, c::Exporter::new(Folder::new(&args.output)?));
+                (recordings::with_bytes(&args.dir)?, c::Exporter::new(Folder::new(&args.output)?));
             let count = each_scene(args, &recording, &set, console, |scene| exporter.add(scene))?;
             if count > 0 {
                 exporter.finish()?;
@@ -56,7 +56,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
             count
         }
         Format::Zluda => {
-            let recording = recording_with_bytes(&args.dir)?;
+            let recording = recordings::with_bytes(&args.dir)?;
             let mut exporter = zluda::Exporter::new(Folder::new(&args.output)?, &recording);
             each_scene(args, &recording, &set, console, |scene| exporter.add(scene))?
         }
@@ -93,7 +93,8 @@ fn each_scene(
 ) -> Result<u64> {
     let (mut typing, mut launches, mut count) =
         (Typing::new(recording, &args.types, console)?, recording.launches()?, 0);
-    while let Some(launch) = launches.next_in(set)? {
+    // What came before any damage is still worth finishing.
+    while let Ok(Some(launch)) = launches.next_in(set).map_err(|error| console.error(error)) {
         console.progress(&args.output.display(), launch.head.index, recording.count(Counter::Seen));
         let outcome = Scene::new(recording, &launch, launches.state(), &mut typing)
             .and_then(|scene| add(&scene));

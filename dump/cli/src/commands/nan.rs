@@ -10,9 +10,9 @@ use fatbin_recording::format::Counter;
 
 use crate::compare::{self, Leaf, Route, Tally, View};
 use crate::findings::{Finding, Report, Row};
-use crate::npy;
-use crate::scene::{self, Scene, skip};
+use crate::scene::{Scene, skip};
 use crate::typing::{Pointee, Typing};
+use crate::{npy, recordings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,11 +59,11 @@ struct Coverage {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let recording = scene::recording_with_bytes(&args.dir)?;
+    let recording = recordings::with_bytes(&args.dir)?;
     let (mut typing, mut launches) =
         (Typing::new(&recording, &args.types, console)?, recording.launches()?);
     let (set, mut report, mut coverage) =
-        (args.launches.clone().unwrap_or_default(), Report::search(console), Coverage::default());
+        (args.launches.clone().unwrap_or_default(), Report::new(console), Coverage::default());
     while let Some(launch) = launches.next_in(&set)? {
         console.progress(
             &recording.folder().display(),
@@ -75,10 +75,10 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
             .and_then(|scene| args.judge(&scene, &mut coverage));
         match row.or_else(|error| Row::skipped(&launch, error)) {
             Ok(row) if row.finding == Finding::Nan => {
-                report.add(row.line())?;
+                report.search(row)?;
                 break;
             }
-            Ok(row) => report.add(row.line())?,
+            Ok(row) => report.search(row)?,
             Err(error) => console.error(format_args!("{error:#}")),
         }
     }

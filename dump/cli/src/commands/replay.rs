@@ -7,20 +7,20 @@ use fatbin_console::Console;
 use fatbin_recording::format::Counter;
 
 use crate::findings::Report;
+use crate::recordings;
 use crate::replay::{Message, Supervisor};
-use crate::scene;
 
 pub use crate::replay::Options as Args;
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let recording = scene::recording_with_bytes(&args.dir)?;
+    let recording = recordings::with_bytes(&args.dir)?;
     // A worker is this same command, so each option reaches it as it was typed.
     let supervisor = Supervisor {
         words: std::env::args_os().skip(1).collect(),
         timeout: Duration::from_secs(args.timeout),
         writer: None,
     };
-    let (mut report, mut has_device) = (Report::full(console), false);
+    let (mut report, mut has_device) = (Report::new(console), false);
     supervisor.run(|message| {
         match message {
             Message::Device(name) => {
@@ -32,7 +32,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
                 index,
                 recording.count(Counter::Seen),
             ),
-            Message::Row(line) => report.add(line)?,
+            Message::Row(line) => report.list(line)?,
             Message::Note(note) => console.note(note),
             Message::Printed(text) => console.note(format_args!("printed: {text}")),
             Message::Error(error) => console.error(error),

@@ -11,7 +11,7 @@ use fatbin_recording::LaunchSet;
 use fatbin_recording::read::{Launch, Recording};
 
 use crate::recordings::{self, Snapshots};
-use crate::rows::{LaunchRow, argument_texts};
+use crate::rows::{Rows, argument_texts};
 use crate::typing::Typing;
 
 #[derive(clap::Args)]
@@ -36,10 +36,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
             outcome => outcome?,
         }
     }
-    if shown == 0 && console.is_clean() {
-        console.note("no launch matched");
-        console.finding();
-    }
+    console.require_match(shown > 0, "launch");
     Ok(())
 }
 
@@ -48,6 +45,7 @@ fn show(args: &Args, folder: &Path, console: &Console, shown: &mut u64) -> Resul
     let (name, set) = (recording.name(), args.launches.clone().unwrap_or_default());
     let mut typing = Typing::new(&recording, &args.types, console)?;
     let (mut launches, mut matches, mut is_first) = (recording.launches()?, HashMap::new(), true);
+    let mut rows = Rows::new(&name);
     while let Some(launch) = launches.next_in(&set)? {
         if let Some(filter) = &args.kernel {
             let matches_now = || launch.name().is_some_and(|name| filter.matches(name));
@@ -57,9 +55,10 @@ fn show(args: &Args, folder: &Path, console: &Console, shown: &mut u64) -> Resul
         }
         *shown += 1;
         let description = typing.describe(&launch);
-        let notes = Snapshots::of(&recording, &launch)?.notes(&launch);
+        let snapshots = Snapshots::of(&recording, &launch).map_err(|error| console.error(error));
+        let notes = snapshots.unwrap_or_default().notes(&launch);
         if console.is_json() {
-            console.json(&LaunchRow::new(&name, &launch, description.as_deref(), notes))?;
+            rows.print(&launch, description.as_deref(), &notes, console)?;
             continue;
         }
         if std::mem::take(&mut is_first) {
@@ -89,7 +88,7 @@ fn print(
         .and_then(Description::function)
         .or(launch.name())
         .filter(|name| !name.is_empty());
-    let name = text::shorten(name.unwrap_or("(unknown kernel)"), room / 2);
+    let name = text::shorten(name.unwrap_or("(unknown kernel)"), (room / 2).max(24));
     let call = match launch.kernel {
         Some(_) => format!("{name}<<<{}>>>", configuration(launch)),
         None => launch.api().into(),

@@ -6,6 +6,8 @@ use fatbin::types::{Field, Scalar, Shape, Type, Value};
 
 /// Larger elements are compared by byte, so that a type from a recording cannot exhaust memory.
 const MAX_STRIDE: usize = 64 << 10;
+/// The members of a union lie over one another, so the size alone does not bound their number.
+const MAX_LEAVES: usize = 2 * MAX_STRIDE;
 
 #[derive(Clone)]
 pub struct Element {
@@ -31,10 +33,6 @@ pub enum Kind {
 }
 
 impl Element {
-    pub fn bytes() -> Self {
-        Self::untyped(1)
-    }
-
     pub fn untyped(stride: usize) -> Self {
         let mut element = Self { ty: None, stride, leaves: Vec::new() };
         element.add(&Shape::Opaque, 0..stride);
@@ -46,11 +44,11 @@ impl Element {
             ty.size().map(|size| size as usize).filter(|size| (1..=MAX_STRIDE).contains(size))?;
         let mut element = Self { ty: Some(ty.clone()), stride, leaves: Vec::new() };
         element.add(ty.shape(), 0..stride);
-        Some(element)
+        (element.leaves.len() <= MAX_LEAVES).then_some(element)
     }
 
     fn add(&mut self, shape: &Shape, range: Range<usize>) {
-        if range.end > self.stride {
+        if range.end > self.stride || self.leaves.len() > MAX_LEAVES {
             return;
         }
         match shape {

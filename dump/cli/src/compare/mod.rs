@@ -1,7 +1,7 @@
 //! The one comparison behind `replay`, `diff`, `nan` and the exported reproducer.
 
 mod element;
-pub mod hashes;
+mod hashes;
 pub mod runs;
 mod view;
 
@@ -162,14 +162,12 @@ pub fn differences(
 
 /// Whether a launch changed any byte of a view.
 pub fn is_changed(view: &View, before: &mut Stored<'_>, after: &mut Stored<'_>) -> Result<bool> {
-    // Equal chunks are stored once, so most views need not be read.
-    if before.pieces(view.allocation, view.range.clone())
-        == after.pieces(view.allocation, view.range.clone())
-    {
-        return Ok(false);
-    }
+    // Equal chunks are stored once, so most blocks need not be read.
+    let id = view.allocation;
     for block in blocks(view.range.clone(), 1) {
-        if before.read(view.allocation, block.clone())? != after.read(view.allocation, block)? {
+        if before.pieces(id, block.clone()).ne(after.pieces(id, block.clone()))
+            && before.read(id, block.clone())? != after.read(id, block)?
+        {
             return Ok(true);
         }
     }

@@ -9,8 +9,9 @@ use anyhow::Result;
 use fatbin_recording::Pointer;
 use fatbin_recording::records::Snapshot;
 
-use super::{Element, Kind, Leaf, Rules, Tally, Tolerance, View, hashes, is_changed, views, walk};
-use crate::contents::Stored;
+use super::{
+    Element, Kind, Leaf, Part, Rules, Tally, Tolerance, View, hashes, is_changed, views, walk,
+};
 use crate::findings::{Finding, Row};
 use crate::scene::Scene;
 
@@ -46,8 +47,16 @@ pub fn compare(scenes: [&Scene<'_>; 2], tolerance: Tolerance) -> Result<Row> {
     let gap =
         scenes.iter().flat_map(|scene| scene.launch.gaps.iter().chain(&scene.before.gaps)).next();
     Ok(match (suspect.or(found.input), found.output, found.doubt, gap) {
-        (Some(input), Some(output), ..) => Row { finding: Finding::Inputs, ..input }
-            .because(format!("the outputs differ too, in {}", output.buffer.unwrap_or_default())),
+        (Some(input), Some(output), ..) => {
+            Row { finding: Finding::Inputs, ..input }.because(format!(
+                "the outputs differ too, in {}; if this is only stale, `replay` will show that",
+                output.place()
+            ))
+        }
+        (None, Some(output), ..) if let Some(beside) = &found.beside => output.because(format!(
+            "the inputs are equal, unless it reads {}, which differs and is probably stale",
+            beside.place()
+        )),
         (None, Some(output), _, Some(gap)) => {
             output.because(format!("the recorded inputs are equal, but incomplete: {gap}"))
         }
@@ -56,6 +65,7 @@ pub fn compare(scenes: [&Scene<'_>; 2], tolerance: Tolerance) -> Result<Row> {
         }
         (None, Some(output), None, None) => output.because("the inputs are equal"),
         (Some(input), None, ..) => input,
+        (None, None, ..) if let Some(beside) = found.beside => beside,
         (None, None, Some(doubt), _) => row(Finding::Inconclusive, &doubt),
         (None, None, None, Some(gap)) => row(
             Finding::Inconclusive,
@@ -70,9 +80,18 @@ pub fn compare(scenes: [&Scene<'_>; 2], tolerance: Tolerance) -> Result<Row> {
 pub(super) struct Found {
     /// It is inconclusive until an output differs too.
     pub input: Option<Row>,
+    /// The same, before a buffer's pointer or past the last element that the launch wrote in it.
+    /// That is where stale bytes lie, so it is not taken for the cause.
+    beside: Option<Row>,
     pub output: Option<Row>,
     /// Why some of the memory could not be compared.
-    pub doubt: Option<String>,
+    doubt: Option<String>,
+}
+
+impl Found {
+    pub fn doubt(&mut self, reason: impl Into<String>) {
+        self.doubt.get_or_insert_with(|| reason.into());
+    }
 }
 
 fn blank(bytes: &mut [u8], pointers: &[Pointer]) {
@@ -91,12 +110,8 @@ fn arguments([a, b]: [&Scene<'_>; 2], rules: Rules<'_>) -> Option<Row> {
         blank(&mut first, &pair.0.pointers);
         blank(&mut second, &pair.1.pointers);
         // Another allocator may put the same tensor elsewhere in its pool.
-        for pointer in pair
-            .0
-            .pointers
-            .iter()
-            .filter(|p| pair.1.pointers.iter().any(|other| other.range() == p.range()))
-        {
+        let is_in_both = |p: &&Pointer| Pointer::filling(&pair.1.pointers, p.range()).is_some();
+        for pointer in pair.0.pointers.iter().filter(is_in_both) {
             second[pointer.range()].copy_from_slice(&first[pointer.range()]);
         }
         if first == second {
@@ -133,16 +148,15 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
         }
     });
     let mut stored = [0, 1].map(|side| {
-        [&scenes[side].before, after[side]].map(|snapshot| Stored {
-            rewrite: Some(&blankers[side]),
-            ..scenes[side].stored(snapshot)
-        })
+        [&scenes[side].before, after[side]]
+            .map(|snapshot| scenes[side].stored(snapshot).rewritten(&blankers[side]))
     });
     let (mut found, launch) = (Found::default(), scenes[0].launch);
     let Paired { pairs, unpaired } = pair(views(scenes[0])?, views(scenes[1])?);
     for [a, b] in &pairs {
         let (mut inputs, mut outputs) = (Tally::default(), Tally::default());
         let [[before_a, after_a], [before_b, after_b]] = &mut stored;
+        let mut last_written = None;
         let differs = |read: &[Vec<u8>; 4]| read[0] != read[1] || read[2] != read[3];
         walk(
             [(before_a, a), (before_b, b), (after_a, a), (after_b, b)],
@@ -151,6 +165,9 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
                 let is_written = |leaf: &Leaf| {
                     leaf.bytes(old_a) != leaf.bytes(new_a) || leaf.bytes(old_b) != leaf.bytes(new_b)
                 };
+                if old_a != new_a || old_b != new_b {
+                    last_written = Some(index);
+                }
                 outputs.add(index, &a.element, [new_a, new_b], |leaf| {
                     is_written(leaf) && rules.differ(leaf, new_a, new_b)
                 });
@@ -161,15 +178,20 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
             },
         )?;
         let stale = "this was so before the launch, and no output differs, so it may be stale";
-        found.input = found
-            .input
-            .or(Row::of(launch, Finding::Inconclusive, a, inputs).map(|row| row.because(stale)));
+        let first = inputs.first.as_ref().map(|first| first.element);
+        let is_beside = first.is_some()
+            && (a.part == Part::Lead || last_written.is_some() && first > last_written);
+        let place = if is_beside { &mut found.beside } else { &mut found.input };
+        if place.is_none() {
+            *place =
+                Row::of(launch, Finding::Inconclusive, a, inputs).map(|row| row.because(stale));
+        }
         found.output = found.output.or(Row::of(launch, Finding::Outputs, a, outputs));
     }
     for (side, view) in &unpaired {
         let [before, after] = &mut stored[*side];
         if found.doubt.is_none() && is_changed(view, before, after)? {
-            found.doubt = Some(format!(
+            found.doubt(format!(
                 "it wrote to a part of {} that the other recording lacks",
                 view.route
             ));

@@ -1,13 +1,12 @@
 //! Shares a launch's memory out among its pointers: a byte belongs to the nearest one at or before it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
 use anyhow::Result;
 use fatbin::types::{Shape, Type};
-use fatbin_recording::records::Region;
 
 use super::Element;
 use crate::scene::Scene;
@@ -15,17 +14,19 @@ use crate::typing::{self, Pointee};
 
 /// A linked structure holds a pointer for each node, and nobody reads a report on each.
 const MAX_FOLLOWED: usize = 256;
+/// Memory that is further down a list than this is reported without the way to it.
+const MAX_HOPS: usize = 32;
 
 /// How a kernel reaches some memory. It holds no address, so it is the same in every run.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Route {
-    pub root: Root,
+    root: Root,
     /// In each buffer on the way, the offset of the next pointer.
     hops: Vec<u64>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Root {
+enum Root {
     Argument {
         index: usize,
         at: usize,
@@ -67,6 +68,12 @@ struct Anchor {
 
 /// Has the last word on an element type.
 pub type Retype<'a> = &'a dyn Fn(&Route, Option<Pointee>) -> Option<Pointee>;
+
+impl From<Root> for Route {
+    fn from(root: Root) -> Self {
+        Self { root, hops: Vec::new() }
+    }
+}
 
 impl Route {
     /// The argument, and the pointer's offset in it.
@@ -115,7 +122,7 @@ pub fn views(scene: &Scene<'_>) -> Result<Vec<View>> {
 }
 
 pub fn views_with(scene: &Scene<'_>, retype: Retype<'_>) -> Result<Vec<View>> {
-    let (mut anchors, mut views) = (anchors(scene)?, Vec::new());
+    let (mut anchors, mut tiler) = (anchors(scene)?, Tiler::default());
     for (position, region) in scene.before.regions.iter().enumerate() {
         let mut anchors = anchors.remove(&region.allocation.id).unwrap_or_default();
         anchors
@@ -128,20 +135,19 @@ pub fn views_with(scene: &Scene<'_>, retype: Retype<'_>) -> Result<Vec<View>> {
         anchors.dedup_by_key(|anchor| anchor.offset);
         for span in &region.spans {
             let range = span.offset..span.offset + span.size;
-            let route = Route { root: Root::Other(position), hops: Vec::new() };
-            let other = Anchor {
-                pointee: retype(&route, None),
-                route,
-                offset: span.offset,
-                is_const: false,
-            };
-            let inside: Vec<_> = anchors
-                .iter()
-                .filter(|anchor| (range.start..=range.end).contains(&anchor.offset))
-                .collect();
-            tile(region, range, &if inside.is_empty() { vec![&other] } else { inside }, &mut views);
+            let later = &anchors[anchors.partition_point(|anchor| anchor.offset < range.start)..];
+            match &later[..later.partition_point(|anchor| anchor.offset <= range.end)] {
+                [] => {
+                    let route = Route::from(Root::Other(position));
+                    let pointee = retype(&route, None);
+                    let other = Anchor { route, offset: span.offset, pointee, is_const: false };
+                    tiler.tile(region.allocation.id, range, &[other]);
+                }
+                inside => tiler.tile(region.allocation.id, range, inside),
+            }
         }
     }
+    let mut views = tiler.views;
     views.sort_by_key(|view| {
         (
             !view.route.is_direct(),
@@ -152,36 +158,50 @@ pub fn views_with(scene: &Scene<'_>, retype: Retype<'_>) -> Result<Vec<View>> {
     Ok(views)
 }
 
-fn tile(region: &Region, span: Range<u64>, anchors: &[&Anchor], views: &mut Vec<View>) {
-    let (bytes, allocation) = (Rc::new(Element::bytes()), region.allocation.id);
-    for (index, anchor) in anchors.iter().enumerate() {
-        let element = anchor.pointee.as_ref().and_then(|pointee| Element::of(&pointee.ty));
-        let element =
-            element.filter(|element| !element.leaves.is_empty()).map_or(bytes.clone(), Rc::new);
-        let (origin, stride) = (anchor.offset, element.stride as u64);
-        let end = anchors.get(index + 1).map_or(span.end, |next| next.offset);
-        let whole = end - (end - origin) % stride;
-        let lead = if index == 0 { span.start..origin } else { origin..origin };
-        let leading = if (lead.end - lead.start) % stride == 0 { &element } else { &bytes };
-        for (part, range, element) in [
-            (Part::Lead, lead, leading),
-            (Part::Elements, origin..whole, &element),
-            (Part::Rest, whole..end, &bytes),
-        ] {
-            let is_guess = part == Part::Lead
-                || anchor.pointee.as_ref().is_some_and(|pointee| pointee.is_guess);
-            let (route, element, is_const) =
-                (anchor.route.clone(), element.clone(), anchor.is_const);
-            views.extend((!range.is_empty()).then_some(View {
-                route,
+#[derive(Default)]
+struct Tiler {
+    views: Vec<View>,
+    /// An element can be large and many pointers can share its type, so it is made once. The key
+    /// is the address of the type, which is kept so that no other takes it.
+    elements: HashMap<Option<*const Shape>, (Option<Type>, Rc<Element>)>,
+}
+
+impl Tiler {
+    fn element(&mut self, ty: Option<&Type>) -> Rc<Element> {
+        let make = || {
+            let element = ty.and_then(Element::of).filter(|element| !element.leaves.is_empty());
+            (ty.cloned(), element.unwrap_or_else(|| Element::untyped(1)).into())
+        };
+        let key = ty.map(|ty| std::ptr::from_ref(ty.shape()));
+        self.elements.entry(key).or_insert_with(make).1.clone()
+    }
+
+    fn tile(&mut self, allocation: u64, span: Range<u64>, anchors: &[Anchor]) {
+        let bytes = self.element(None);
+        for (index, anchor) in anchors.iter().enumerate() {
+            let element = self.element(anchor.pointee.as_ref().map(|pointee| &pointee.ty));
+            let (origin, stride) = (anchor.offset, element.stride as u64);
+            let end = anchors.get(index + 1).map_or(span.end, |next| next.offset);
+            let whole = end - (end - origin) % stride;
+            let lead = if index == 0 { span.start..origin } else { origin..origin };
+            let leading = if (lead.end - lead.start) % stride == 0 { &element } else { &bytes };
+            let is_guess = anchor.pointee.as_ref().is_some_and(|pointee| pointee.is_guess);
+            let view = |(part, range, element): (Part, Range<u64>, &Rc<Element>)| View {
+                route: anchor.route.clone(),
                 part,
                 allocation,
                 origin,
                 range,
-                element,
-                is_guess,
-                is_const,
-            }));
+                element: element.clone(),
+                is_guess: is_guess || part == Part::Lead,
+                is_const: anchor.is_const,
+            };
+            let parts = [
+                (Part::Lead, lead, leading),
+                (Part::Elements, origin..whole, &element),
+                (Part::Rest, whole..end, &bytes),
+            ];
+            self.views.extend(parts.into_iter().filter(|part| !part.1.is_empty()).map(view));
         }
     }
 }
@@ -194,10 +214,7 @@ fn anchors(scene: &Scene<'_>) -> Result<BTreeMap<u64, Vec<Anchor>>> {
         let ty = scene.description.params.get(index).and_then(|param| param.ty.as_ref());
         for pointer in &argument.pointers {
             all.entry(pointer.allocation.id).or_default().push(Anchor {
-                route: Route {
-                    root: Root::Argument { index, at: pointer.offset },
-                    hops: Vec::new(),
-                },
+                route: Root::Argument { index, at: pointer.offset }.into(),
                 offset: pointer.allocation_offset(),
                 pointee: typing::pointee(&scene.description, index, pointer.offset),
                 is_const: ty.is_some_and(points_to_const),
@@ -206,7 +223,7 @@ fn anchors(scene: &Scene<'_>) -> Result<BTreeMap<u64, Vec<Anchor>>> {
     }
     for region in &scene.before.regions {
         if let Some(name) = &region.variable {
-            let route = Route { root: Root::Variable(name.clone()), hops: Vec::new() };
+            let route = Root::Variable(name.clone()).into();
             all.entry(region.allocation.id).or_default().push(Anchor {
                 route,
                 offset: 0,
@@ -217,26 +234,31 @@ fn anchors(scene: &Scene<'_>) -> Result<BTreeMap<u64, Vec<Anchor>>> {
     }
 
     let mut waiting: VecDeque<u64> = all.keys().copied().collect();
+    let regions = scene.before.regions.iter();
+    let mut unreached = regions.filter(|region| !all.contains_key(&region.allocation.id)).count();
     while scene.has_bytes()
-        && scene.before.regions.iter().any(|region| !all.contains_key(&region.allocation.id))
+        && unreached > 0
         && let Some(id) = waiting.pop_front()
     {
-        let Some(region) = scene.before.region(id) else { continue };
+        let Some(region) = scene.region(id) else { continue };
+        let holders: BTreeMap<_, _> =
+            all[&id].iter().map(|anchor| (anchor.offset, anchor)).collect();
         let mut found = BTreeMap::<u64, Vec<Anchor>>::new();
-        for pointer in scene
-            .pointers_in(&scene.before, region)?
-            .iter()
-            .filter(|p| !all.contains_key(&p.allocation.id))
-        {
-            let before = all[&id].iter().filter(|anchor| anchor.offset <= pointer.offset as u64);
-            let Some(holder) = before.max_by_key(|anchor| anchor.offset) else { continue };
-            let anchors = found.entry(pointer.allocation.id).or_default();
-            if anchors.len() < MAX_FOLLOWED {
-                anchors.push(holder.follow(pointer.offset as u64, pointer.allocation_offset()));
+        scene.pointers_in(region, |pointer| {
+            let at = pointer.offset as u64;
+            if !all.contains_key(&pointer.allocation.id)
+                && let Some((_, holder)) = holders.range(..=at).next_back()
+                && holder.route.hops.len() < MAX_HOPS
+                && let anchors = found.entry(pointer.allocation.id).or_default()
+                && anchors.len() < MAX_FOLLOWED
+            {
+                anchors.push(holder.follow(at, pointer.allocation_offset()));
             }
-        }
+            Ok(())
+        })?;
+        unreached -= found.len();
         waiting.extend(found.keys());
-        all.append(&mut found);
+        all.extend(found);
     }
     Ok(all)
 }

@@ -6,15 +6,16 @@ use std::fmt::{Display, Write};
 use anyhow::Result;
 use fatbin::types::Scalar;
 use fatbin::{Image, ImageKind};
+use fatbin_console::text;
 use fatbin_recording::Pointer;
-use fatbin_recording::records::{Region, TensorForm};
+use fatbin_recording::records::{Allocation, Region, TensorForm};
 
 use super::Folder;
 use crate::compare::{self, Kind, Leaf};
 use crate::findings::short_name;
 use crate::replay::{KEPT_ALIGNMENT, tensor_map};
 use crate::rows::argument_texts;
-use crate::scene::Scene;
+use crate::scene::{Scene, skip};
 
 const SUPPORT: &str = include_str!("reproducer.c");
 const MAKEFILE: &str = "\
@@ -30,6 +31,8 @@ run: reproducer
 .PHONY: run
 ";
 const BYTES_IN_LINE: usize = 16;
+/// Each pointer in a buffer takes a line, and a compiler gives up long before this.
+const MAX_POINTERS: usize = 1 << 20;
 
 pub struct Exporter {
     folder: Folder,
@@ -60,21 +63,7 @@ impl Exporter {
         for (attribute, value) in scene.function_attributes() {
             writeln!(c, "    cuFuncSetAttribute(kernel, {attribute}, {value});")?;
         }
-        for region in &scene.before.regions {
-            self.buffer(scene, region, &mut c)?;
-        }
-        for (when, snapshot) in [("before", Some(&scene.before)), ("after", scene.after.as_ref())] {
-            for (snapshot, region) in snapshot
-                .iter()
-                .flat_map(|snapshot| snapshot.regions.iter().map(move |region| (snapshot, region)))
-            {
-                let place = format!("buffer_{}->{when}", region.allocation.id);
-                scene
-                    .pointers_in(snapshot, region)?
-                    .iter()
-                    .try_for_each(|pointer| point(&place, pointer, &mut c))?;
-            }
-        }
+        self.buffers(scene, &mut c)?;
         arguments(scene, &mut c)?;
         launch(scene, &mut c)?;
         checks(scene, &mut c)?;
@@ -109,26 +98,43 @@ impl Exporter {
         Ok(name)
     }
 
-    fn buffer(&self, scene: &Scene<'_>, region: &Region, c: &mut String) -> Result<()> {
-        let (id, size) = (region.allocation.id, region.allocation.size);
-        let file = |when: &str, snapshot| {
-            let name = format!("data/{}/{id}.{when}", scene.launch.head.index);
-            self.folder
-                .copy(&name, &mut scene.stored(snapshot), id, 0..size)
-                .map(|()| string(&name))
-        };
-        let (before, after) = (
-            file("before", &scene.before)?,
-            scene.after.as_ref().map_or(Ok("NULL".into()), |after| file("after", after))?,
-        );
-        let (variable, skew) = (
-            region.variable.as_deref().map_or("NULL".into(), string),
-            region.allocation.address % KEPT_ALIGNMENT,
-        );
-        Ok(writeln!(
-            c,
-            "    Buffer *buffer_{id} = buffer({variable}, {size}, {skew}, {before}, {after});"
-        )?)
+    /// Writes the launch's memory to files, and adds the lines that bring it back.
+    fn buffers(&self, scene: &Scene<'_>, c: &mut String) -> Result<()> {
+        let snapshots = [("before", Some(&scene.before)), ("after", scene.after.as_ref())];
+        let snapshots = snapshots.iter().filter_map(|&(when, snapshot)| Some((when, snapshot?)));
+        let file = |id: u64, when: &str| format!("data/{}/{id}.{when}", scene.launch.head.index);
+        for Region { allocation, variable, .. } in &scene.before.regions {
+            let (id, size, skew) =
+                (allocation.id, allocation.size, allocation.address % KEPT_ALIGNMENT);
+            let after = scene.after.as_ref().map(|_| file(id, "after"));
+            let [variable, before, after] = [variable.clone(), Some(file(id, "before")), after]
+                .map(|text| text.as_deref().map_or("NULL".into(), string));
+            writeln!(
+                c,
+                "    Buffer *buffer_{id} = buffer({variable}, {size}, {skew}, {before}, {after});"
+            )?;
+        }
+        let mut count = 0;
+        for (when, snapshot) in snapshots.clone() {
+            for region in &snapshot.regions {
+                let place = format!("buffer_{}->{when}", region.allocation.id);
+                scene.pointers_in(region, |pointer| {
+                    count += 1;
+                    if count > MAX_POINTERS {
+                        return skip(format!("its buffers hold more than {MAX_POINTERS} pointers"));
+                    }
+                    point(&place, &pointer, c)
+                })?;
+            }
+        }
+        // The files come last, so that a launch that is skipped leaves none.
+        for (when, snapshot) in snapshots {
+            let mut stored = scene.stored(snapshot);
+            for Region { allocation: Allocation { id, size, .. }, .. } in &snapshot.regions {
+                self.folder.copy(&file(*id, when), &mut stored, *id, 0..*size)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -243,8 +249,9 @@ fn checks(scene: &Scene<'_>, c: &mut String) -> Result<()> {
         )?);
     }
     for view in compare::views(scene)? {
-        let (what, stride) =
-            (string(&format!("launch {index}: {}", view.route)), view.element.stride);
+        let (what, stride) = (format!("launch {index}: {}", view.route), view.element.stride);
+        // The reproducer prints this, and it can hold the name of a variable.
+        let what = string(&text::printable(&what));
         let members: Vec<_> =
             view.element.leaves.iter().filter_map(member).chain(["{0}".into()]).collect();
         let (start, first) = (view.range.start, view.relative().start / stride as i64);

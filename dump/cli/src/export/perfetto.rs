@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use fatbin::types::Description;
-use fatbin_console::{Console, TypesOption};
+use fatbin_console::{Console, TypesOption, json};
 use fatbin_driver::Code;
 use fatbin_recording::LaunchSet;
 use fatbin_recording::read::{Launch, Recording};
@@ -24,8 +24,9 @@ pub fn write(
 ) -> Result<u64> {
     out.write_all(b"{\"traceEvents\":[")?;
     let mut separator = "\n";
-    let mut emit =
-        |event: Value| write!(out, "{}{event}", std::mem::replace(&mut separator, ",\n"));
+    let mut emit = |event: Value| {
+        write!(out, "{}{}", std::mem::replace(&mut separator, ",\n"), json::to_string(&event))
+    };
     let start = |recording: &Recording| recording.process().start_unix_nanoseconds;
     let (earliest, mut count) = (recordings.iter().map(start).min().unwrap_or(0), 0);
     // Processes on different hosts can have one pid, so they are numbered here.
@@ -35,10 +36,7 @@ pub fn write(
         )?;
         let (mut typing, mut launches, mut tracks) =
             (Typing::new(recording, types, console)?, recording.launches()?, HashMap::new());
-        while let Some(launch) = launches.next_in(set).unwrap_or_else(|error| {
-            console.error(error);
-            None
-        }) {
+        while let Ok(Some(launch)) = launches.next_in(set).map_err(|error| console.error(error)) {
             let (head, next) = (&launch.head, tracks.len() + 1);
             let tid = *tracks.entry((head.thread, head.stream)).or_insert(next);
             if tid == next {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use fatbin::{Entry, Kind};
+use fatbin_console::{base_name, file_name};
 use fatbin_recording::read::Recording;
 use fatbin_recording::records::Snapshot;
 
-use super::{Folder, file_name};
+use super::Folder;
 use crate::contents::span_end;
 use crate::scene::{Scene, skip};
 
@@ -22,14 +23,8 @@ pub struct Exporter {
 
 impl Exporter {
     pub fn new(folder: Folder, recording: &Recording) -> Self {
-        let program =
-            recording.process().command.first().and_then(|path| path.rsplit(['/', '\\']).next());
-        Self {
-            folder,
-            program: file_name(program.unwrap_or_default()),
-            modules: HashMap::new(),
-            last: None,
-        }
+        let program = base_name(recording.process().command.first().map_or("", String::as_str));
+        Self { folder, program, modules: HashMap::new(), last: None }
     }
 
     pub fn add(&mut self, scene: &Scene<'_>) -> Result<()> {
@@ -61,6 +56,7 @@ impl Exporter {
     }
 
     fn arguments(&self, scene: &Scene<'_>, snapshot: &Snapshot, place: &str) -> Result<()> {
+        let mut stored = scene.stored(snapshot);
         for (index, argument) in scene.arguments.iter().enumerate() {
             let name = format!("{place}/arg_{index:03}");
             let is_pointer = argument.bytes.len() == 8 && !argument.pointers.is_empty();
@@ -75,8 +71,8 @@ impl Exporter {
                     format!("{name}.at_{}", pointer.offset)
                 };
                 let (id, start) = (pointer.allocation.id, pointer.allocation_offset());
-                let end = snapshot.region(id).map_or(start, |region| span_end(region, start));
-                self.folder.copy(&name, &mut scene.stored(snapshot), id, start..end)?;
+                let end = scene.region(id).map_or(start, |region| span_end(region, start));
+                self.folder.copy(&name, &mut stored, id, start..end)?;
             }
         }
         Ok(())

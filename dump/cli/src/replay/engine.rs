@@ -1,5 +1,6 @@
 //! Runs one launch again from its recorded inputs, and judges its outputs.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
@@ -13,7 +14,7 @@ use super::device::Device;
 use super::placement::Placement;
 use super::protocol::Message;
 use crate::compare::{self, Rules};
-use crate::contents::{Contents, Stored, blocks};
+use crate::contents::{Contents, blocks};
 use crate::findings::{Finding, Row};
 use crate::scene::{Scene, skip};
 
@@ -49,16 +50,15 @@ impl Engine<'_> {
         }
         arguments.extend(debug.iter().map(|range| range.start.to_le_bytes().to_vec()));
 
-        let (mut rows, mut times, mut digests) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut times, mut digests) = (Vec::new(), Vec::new(), HashSet::new());
         for _ in 0..self.options.repeat.unwrap_or(1) {
             Message::Alive.send()?;
             restore(scene, &placement)?;
             debug.clone().map(|range| placement.clear(range)).transpose()?;
             times.extend(self.device.launch(scene, function, &mut arguments)?);
             let digest = self.options.repeat.map(|_| digest(scene, &placement)).transpose()?;
-            if !digests.contains(&digest) {
-                digests.push(digest);
-                rows = if rows.is_empty() { self.differences(scene, &placement)? } else { rows };
+            if digests.insert(digest) && rows.is_empty() {
+                rows = self.differences(scene, &placement)?;
             }
         }
         debug.map(|range| self.save(scene, &placement, range)).transpose()?;
@@ -129,7 +129,7 @@ impl Engine<'_> {
     fn differences(&self, scene: &Scene<'_>, mut placement: &Placement<'_>) -> Result<Vec<Row>> {
         let Some(after) = &scene.after else { return Ok(Vec::new()) };
         let relocate = relocator(scene, placement);
-        let mut expected = Stored { rewrite: Some(&relocate), ..scene.stored(after) };
+        let mut expected = scene.stored(after).rewritten(&relocate);
         let rules = Rules {
             tolerance: self.options.tolerance,
             is_comparable: &move |address| placement.holds(address),
@@ -145,8 +145,10 @@ impl Engine<'_> {
     fn save(&self, scene: &Scene<'_>, placement: &Placement<'_>, range: Range<u64>) -> Result<()> {
         let path = self.options.output.join(format!("debug-{}.bin", scene.launch.head.index));
         let cannot_write = || format!("cannot write {}", path.display());
+        // The recording chooses the name, so a link of that name is replaced and not followed.
+        let _ = std::fs::remove_file(&path);
         let mut file = std::fs::create_dir_all(&self.options.output)
-            .and_then(|()| File::create(&path))
+            .and_then(|()| File::create_new(&path))
             .with_context(cannot_write)?;
         let words = text::count((range.end - range.start) / 4, "word");
         blocks(range, 4).try_for_each(|block| {
@@ -165,7 +167,7 @@ fn relocator<'a>(
 
 fn restore(scene: &Scene<'_>, placement: &Placement<'_>) -> Result<()> {
     let relocate = relocator(scene, placement);
-    let mut inputs = Stored { rewrite: Some(&relocate), ..scene.stored(&scene.before) };
+    let mut inputs = scene.stored(&scene.before).rewritten(&relocate);
     every_block(scene).try_for_each(|(id, block)| {
         placement.write(id, block.start, &inputs.read(id, block.clone())?)
     })

@@ -21,6 +21,8 @@ pub struct Placement<'a> {
     device: &'a Device,
     /// Each recorded allocation with its address here, by its number.
     places: BTreeMap<u64, (Allocation, u64)>,
+    /// Their sizes, by their addresses here.
+    sizes: BTreeMap<u64, u64>,
     mapped: Vec<Range<u64>>,
     allocated: Vec<u64>,
     /// Whether anything but a variable is not at its recorded address.
@@ -32,6 +34,7 @@ impl<'a> Placement<'a> {
         Self {
             device,
             places: BTreeMap::new(),
+            sizes: BTreeMap::new(),
             mapped: Vec::new(),
             allocated: Vec::new(),
             is_relocated: false,
@@ -48,32 +51,23 @@ impl<'a> Placement<'a> {
         else {
             return;
         };
-        let allocations = || {
-            regions
-                .iter()
-                .filter(|region| region.variable.is_none())
-                .map(|region| region.allocation)
-        };
+        let movable = regions.iter().filter(|region| region.variable.is_none());
+        let mut allocations: Vec<_> = movable.map(|region| region.allocation).collect();
+        allocations.sort_by_key(|allocation| (allocation.address, allocation.size));
         let page = page as u64;
-        let mut extents: Vec<_> = allocations()
-            .map(|a| a.address - a.address % page..a.end().next_multiple_of(page))
-            .collect();
-        extents.sort_by_key(|extent| extent.start);
-        extents.dedup_by(|next, last| {
-            let shares_page = next.start < last.end;
-            last.end = if shares_page { last.end.max(next.end) } else { last.end };
-            shares_page
-        });
-        for extent in extents {
+        let pages = |a: &Allocation| a.address - a.address % page..a.end().next_multiple_of(page);
+        for group in allocations.chunk_by(|a, next| pages(next).start < pages(a).end) {
+            let extent = pages(&group[0]).start..pages(&group[group.len() - 1]).end;
             if self.map(&extent, &properties).is_ok() {
-                self.places.extend(
-                    allocations()
-                        .filter(|a| extent.contains(&a.address))
-                        .map(|a| (a.id, (a, a.address))),
-                );
+                group.iter().for_each(|allocation| self.place(*allocation, allocation.address));
                 self.mapped.push(extent);
             }
         }
+    }
+
+    fn place(&mut self, allocation: Allocation, address: u64) {
+        self.places.insert(allocation.id, (allocation, address));
+        self.sizes.insert(address, allocation.size);
     }
 
     fn map(&self, extent: &Range<u64>, properties: &MemoryProperties) -> Result<(), Code> {
@@ -116,7 +110,7 @@ impl<'a> Placement<'a> {
                         start + allocation.address.wrapping_sub(start) % KEPT_ALIGNMENT
                     }
                 };
-            self.places.insert(allocation.id, (*allocation, address));
+            self.place(*allocation, address);
         }
         Ok(())
     }
@@ -133,9 +127,8 @@ impl<'a> Placement<'a> {
 
     /// Whether an address on this device lies in one of the allocations.
     pub fn holds(&self, address: u64) -> bool {
-        self.places
-            .values()
-            .any(|(allocation, start)| address.wrapping_sub(*start) <= allocation.size)
+        let nearest = self.sizes.range(..=address).next_back();
+        nearest.is_some_and(|(start, size)| address - start <= *size)
     }
 
     /// Makes the pointers in some recorded bytes name the same memory here.

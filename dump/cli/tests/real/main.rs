@@ -4,5 +4,6 @@
 
 mod clients;
 mod drivers;
+mod load;
 #[path = "../support/mod.rs"]
 mod support;

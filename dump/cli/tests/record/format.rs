@@ -1,4 +1,4 @@
-//! The format: a committed recording stays readable, and damage is never a panic.
+//! The format: a committed recording stays readable, and no other passes for one.
 
 use std::path::Path;
 
@@ -6,8 +6,6 @@ use fatbin_fixtures::{path, run};
 use serde_json::json;
 
 use crate::support::{column, dump, read_floats};
-
-const FILES: [&str; 3] = ["events.bin", "chunks.idx", "chunks.bin"];
 
 fn copy_to(folder: &Path) {
     run(std::process::Command::new("cp").arg("-r").arg(path("recordings/version-1/.")).arg(folder))
@@ -45,28 +43,4 @@ fn a_newer_version_and_a_wrong_hash_are_refused() {
     after("events.bin", 12, "show").says("its format is version 2");
     after("chunks.bin", 0, "buffer --launch 0 --arg 0 --at 8 --when pre -o -")
         .says("its hash is wrong");
-}
-
-#[test]
-fn random_damage_is_never_a_panic() {
-    let (folder, mut random, mut errors) =
-        (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(4), 0);
-    for _ in 0..100 {
-        copy_to(folder.path());
-        let file = folder.path().join(random.choice(FILES).unwrap());
-        let mut bytes = std::fs::read(&file).unwrap();
-        let (at, value) = (random.usize(..bytes.len()), random.u8(..));
-        if random.u8(..4) == 0 {
-            bytes.truncate(at)
-        } else {
-            bytes[at] = value
-        }
-        std::fs::write(&file, bytes).unwrap();
-        for line in ["show", "buffer --launch 2 --arg 3 --when post -o -"] {
-            let outcome = run(dump(line).arg(folder.path()));
-            assert!(matches!(outcome.status.code(), Some(0..=2)), "{outcome:?}");
-            errors += usize::from(outcome.status.code() == Some(2));
-        }
-    }
-    assert!(errors > 20, "only {errors} commands noticed");
 }

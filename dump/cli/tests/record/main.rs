@@ -7,6 +7,7 @@ mod faults;
 mod format;
 mod launcher;
 mod launches;
+mod load;
 mod log;
 mod memory;
 #[path = "../support/mod.rs"]

@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::forge::{Forge, address, bytes_of, words};
 use crate::{Desk, column, fields};
 
 const ELSEWHERE: &str = "TEST_DRIVER_BASE=0x210000000000";
@@ -73,10 +74,38 @@ fn hashes_find_the_launch_and_admit_doubt() {
         .exits(0);
     let rows = desk.dump("diff a wrong --json").exits(1).rows();
     assert_eq!(fields(&rows[0], "index finding arg element"), json!([2, "outputs", 3, null]));
+    desk.dump("diff a a --strict").exits(0);
     // The second launch takes an array of pointers.
+    desk.dump("diff a moved --strict").exits(1);
+    desk.dump("diff a moved").exits(0).says("1 launch may differ; --strict");
     let outcome = desk.dump("diff a moved --json").exits(0).says("judged 3 of 4");
     assert_eq!(
         [column(&outcome, "index"), column(&outcome, "finding")],
         [json!([1]), json!(["inconclusive"])]
     );
+}
+
+#[test]
+fn stale_bytes_past_an_output_are_not_blamed_for_it() {
+    let desk = Desk::new();
+    // Each launch doubles two elements of three, or should.
+    for (name, before, after) in [
+        ("a", [1.0, 2.0, 0.0], [2.0, 4.0, 0.0]),
+        ("stale", [1.0, 2.0, 9.0], [2.0, 4.0, 9.0]),
+        ("wrong", [1.0, 2.0, 9.0], [2.0, 5.0, 9.0]),
+        ("other", [1.0, 3.0, 9.0], [2.0, 6.0, 9.0]),
+    ] {
+        let mut forge = Forge::new(&desk.path(name), "program");
+        let double = forge.kernel("_Z5twicePf", &[(0, 8)], json!({}));
+        forge.launch_over(double, &words(&[address(0)]), &[[bytes_of(&before), bytes_of(&after)]]);
+        forge.finish();
+    }
+    let found = |name, status| {
+        let rows = desk.dump(&format!("diff a {name} --json")).exits(status).rows();
+        fields(&rows[0], "finding element expected actual")
+    };
+    assert_eq!(found("stale", 2), json!(["inconclusive", 2, 0.0, 9.0]));
+    assert_eq!(found("wrong", 1), json!(["outputs", 1, 4.0, 5.0]));
+    assert_eq!(found("other", 1), json!(["inputs", 1, 2.0, 3.0]));
+    desk.dump("diff a wrong").prints("unless it reads argument 0, element 2");
 }

@@ -2,8 +2,11 @@
 
 #![cfg(unix)]
 
+mod damage;
 mod diff;
 mod export;
+mod files;
+mod forge;
 mod nan;
 mod replay;
 mod side_by_side;

@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::forge::{Forge, address, bytes_of, words};
 use crate::{Desk, fields};
 
 const FIELDS: &str = "index finding arg element actual count in_inputs";
@@ -35,4 +36,22 @@ fn a_buffer_of_unknown_type_is_judged_only_with_dtype() {
 #[test]
 fn launches_inside_graphs_are_counted() {
     Desk::with("capture").dump("nan a").exits(0).says("4 launches ran inside graphs");
+}
+
+#[test]
+fn buffers_whose_type_is_a_guess_are_counted() {
+    let desk = Desk::new();
+    let mut forge = Forge::new(&desk.path("a"), "program");
+    // void at::native::elementwise_kernel<Fill<float>>(char*)
+    let name = "_ZN2at6native18elementwise_kernelI4FillIfEEEvPc";
+    let fill = forge.kernel(name, &[(0, 8)], json!({}));
+    for value in [2.0, f32::NAN] {
+        let memory = [[1.0, 1.0], [1.0, value]].map(|floats| bytes_of(&floats));
+        forge.launch_over(fill, &words(&[address(0)]), &[memory]);
+    }
+    forge.finish();
+    let outcome =
+        desk.dump("nan a").exits(1).says("2 changed buffers judged, 2 of them on a guess");
+    outcome.prints("element 1 (float) is NaN").prints("the element type is a guess");
+    desk.dump("nan a --dtype f32").exits(1).says("2 changed buffers judged, 0 of them on a guess");
 }

@@ -1,6 +1,7 @@
 use fatbin_fixtures::read;
 use serde_json::json;
 
+use crate::forge::{Forge, address, bytes_of, words};
 use crate::{Desk, column, fields};
 
 #[test]
@@ -121,7 +122,9 @@ fn an_edited_module_fills_a_debug_buffer() {
     replay("--module same.ptx").exits(0);
     replay("--module edited.ptx").exits(2).says("pass --debug-buffer");
     replay("--module same.ptx --debug-buffer").exits(2).says("one more pointer");
+    std::os::unix::fs::symlink("same.ptx", desk.path("debug-3.bin")).unwrap();
     replay("--module edited.ptx --debug-buffer").exits(0).says("debug-3.bin");
+    assert!(std::fs::read(desk.path("same.ptx")).unwrap() == ptx.as_bytes());
     assert_eq!(
         std::fs::read(desk.path("debug-3.bin")).unwrap(),
         (0..128_u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>()
@@ -157,30 +160,17 @@ fn a_chunk_with_the_wrong_hash_is_never_used() {
 }
 
 #[test]
-fn damage_to_the_records_never_causes_a_panic() {
-    let desk = Desk::with("pipeline");
-    desk.record("-o b --driver good.so --buffers full", "pipeline").exits(0);
-    let path = desk.recording("a").join("events.bin");
-    let (original, mut random) = (std::fs::read(&path).unwrap(), fastrand::Rng::with_seed(1));
-    // Another digit leaves the JSON readable, and so reaches the checks behind it.
-    let digits: Vec<_> = (0..original.len()).filter(|&at| original[at].is_ascii_digit()).collect();
-    let used = original.iter().rposition(|&byte| byte != 0).unwrap();
-    for round in 0..40 {
-        let mut bytes = original.clone();
-        bytes[digits[random.usize(..digits.len())]] = random.u8(b'0'..=b'9');
-        if round % 2 == 1 {
-            bytes[random.usize(..used)] = random.u8(..);
-        }
-        std::fs::write(&path, bytes).unwrap();
-        let exports =
-            ["c", "zluda"].map(|format| format!("export a --format {format} -o {format}{round}"));
-        for line in ["replay a --driver good.so", "diff a b", "nan a", &exports[0], &exports[1]] {
-            let outcome = desk.dump(line);
-            assert!(
-                matches!(outcome.status.code(), Some(0..=2))
-                    && !outcome.stderr.contains("panicked"),
-                "round {round}: {outcome:?}"
-            );
-        }
-    }
+fn outputs_that_vary_are_told() {
+    let desk = Desk::new();
+    let mut forge = Forge::new(&desk.path("a"), "program");
+    let gather = forge.kernel("_Z6gatheriPKPKfPf", &[(0, 4), (8, 8), (16, 8)], json!({}));
+    // The output has room for one element of two. The first is read from where the second lands,
+    // so it is what the run before left there.
+    let rows = words(&[address(0) + 4, address(2)]);
+    let memory = [bytes_of(&[0.0]), rows, bytes_of(&[7.0])].map(|bytes| [bytes.clone(), bytes]);
+    forge.launch_over(gather, &words(&[2, address(1), address(0)]), &memory);
+    forge.finish();
+    let outcome = desk.dump("replay a --driver good.so --repeat 3 --json").exits(1);
+    assert_eq!(fields(&outcome.rows()[0], "finding varies"), json!(["outputs", true]));
+    desk.dump("replay a --driver good.so --repeat 2").prints("the outputs vary from run to run");
 }

@@ -2,6 +2,9 @@
 
 #![allow(dead_code, reason = "each test target uses a part")]
 
+#[cfg(unix)]
+pub mod churn;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;

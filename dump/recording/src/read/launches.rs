@@ -1,43 +1,12 @@
 //! Walks a recording's launches, keeping up the state that they are read against.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fatbin::Signature;
-
-use super::Result;
 use super::stream::Stream;
+use super::{RecordedKernel, Result, State};
 use crate::format::{LAUNCH_APIS, LaunchHead, kind};
-use crate::records::{Allocation, Device, Event, Kernel};
-use crate::{LaunchSet, Memory, Pointer};
-
-/// What the process had set up by the time of a launch.
-#[derive(Debug, Default)]
-pub struct State {
-    /// Its live allocations and tensor maps.
-    pub memory: Memory,
-    /// Its GPUs.
-    pub devices: Vec<Device>,
-    /// The values of `cuCtxSetLimit`, by context and limit.
-    pub limits: BTreeMap<(u64, i32), u64>,
-    /// The interposer's notices.
-    pub notices: Vec<String>,
-    kernels: Vec<Arc<RecordedKernel>>,
-    /// Handles of texture and surface objects, each with whether it is a surface.
-    textures: BTreeSet<(u64, bool)>,
-    graph_kernels: Option<u64>,
-}
-
-/// A kernel record, checked.
-#[derive(Debug)]
-pub struct RecordedKernel {
-    /// Its number in the recording.
-    pub id: usize,
-    /// The record.
-    pub record: Kernel,
-    /// Its layout.
-    pub signature: Option<Signature>,
-}
+use crate::records::Allocation;
+use crate::{LaunchSet, Pointer};
 
 /// One launch.
 #[derive(Debug, Clone)]
@@ -91,11 +60,16 @@ impl Launch {
 pub struct Launches {
     stream: Stream,
     state: State,
+    /// The position and the number of the furthest launch that has been read.
+    furthest: Option<(u64, u64)>,
+    /// How many launches have been read, and how many the header counts.
+    count: u64,
+    promised: u64,
 }
 
 impl Launches {
-    pub(super) fn new(stream: Stream) -> Self {
-        Self { stream, state: State::default() }
+    pub(super) fn new(stream: Stream, promised: u64) -> Self {
+        Self { stream, state: State::default(), furthest: None, count: 0, promised }
     }
 
     /// The state at the last launch that was returned.
@@ -111,24 +85,38 @@ impl Launches {
                 self.apply(kind)?;
                 continue;
             }
-            let body = self
-                .stream
-                .body
-                .first_chunk()
-                .ok_or_else(|| self.stream.error("it is too short"))?;
-            let index = u64::from_le_bytes(body.as_chunks().0[0]);
-            if index > last {
+            let body = self.stream.body.first_chunk();
+            let head =
+                LaunchHead::decode(body.ok_or_else(|| self.stream.error("it is too short"))?);
+            self.note(head.index)?;
+            if head.index > last {
                 return self.stream.rewind().map(|()| None);
             }
-            if set.contains(index) {
-                return self
-                    .launch(LaunchHead::decode(body))
-                    .map(Some)
-                    .map_err(|cause| self.stream.error(cause));
+            if set.contains(head.index) {
+                return self.launch(head).map(Some).map_err(|cause| self.stream.error(cause));
             }
             self.state.graph_kernels = None;
         }
+        // A launch is counted after it is written, so no kill leaves fewer than the count.
+        let Self { count, promised, .. } = *self;
+        if count < promised && self.furthest.is_none_or(|(_, index)| index < last) {
+            let cause = format!("it ends after {count} of {promised} launches; is it cut short?");
+            return Err(super::error(self.stream.path(), cause));
+        }
         Ok(None)
+    }
+
+    /// Counts the current launch, unless it is being read again. Numbers name files and line
+    /// recordings up, so they must rise.
+    fn note(&mut self, index: u64) -> Result<()> {
+        match self.furthest.replace((self.stream.position, index)) {
+            Some((position, _)) if position == self.stream.position => {}
+            Some((_, before)) if index <= before => {
+                return Err(self.stream.error(format_args!("launch {index} follows {before}")));
+            }
+            _ => self.count += 1,
+        }
+        Ok(())
     }
 
     /// Has the launch that was just returned read again, with the fields filled in since.
@@ -168,10 +156,8 @@ impl Launches {
         let (mut encoded, note) =
             rest.split_at_checked(head.attributes_size as usize).ok_or_else(short)?;
         let kernel = head.kernel.map(|id| {
-            state
-                .kernels
-                .get(id as usize)
-                .ok_or(format!("it names kernel {id}, which has no record"))
+            let kernel = state.kernels.get(id as usize);
+            kernel.ok_or_else(|| format!("it names kernel {id}, which has no record"))
         });
         let kernel = kernel.transpose()?.cloned();
 
@@ -218,54 +204,5 @@ impl Launches {
             notes,
             gaps,
         })
-    }
-}
-
-impl State {
-    fn apply(&mut self, event: Event) -> fatbin::Result<()> {
-        match event {
-            Event::Process(_) => {}
-            Event::Device(device) => self.devices.push(device),
-            Event::Kernel(record) => {
-                let signature = record.layout.clone().map(Signature::from_layout).transpose()?;
-                self.kernels
-                    .push(RecordedKernel { id: self.kernels.len(), record, signature }.into());
-            }
-            Event::TensorMap(map) => self.memory.add_tensor_map(map),
-            Event::Texture { handle, is_surface, is_live: true } => {
-                _ = self.textures.insert((handle, is_surface))
-            }
-            Event::Texture { handle, is_surface, .. } => {
-                _ = self.textures.remove(&(handle, is_surface))
-            }
-            Event::Limit { context, limit, value } => {
-                _ = self.limits.insert((context, limit), value)
-            }
-            Event::GraphKernels(count) => self.graph_kernels = Some(count),
-            Event::Notice(text) => self.notices.push(text),
-        }
-        Ok(())
-    }
-
-    /// A handle is a small number, so an integer can look like one.
-    fn texture_gaps(&self, arguments: &[Argument]) -> Vec<String> {
-        let kind = |word: &[u8; 8]| {
-            let handle = u64::from_le_bytes(*word);
-            self.textures
-                .range((handle, false)..=(handle, true))
-                .next()
-                .map(|found| if found.1 { "surface" } else { "texture" })
-        };
-        let gap = |(index, argument): (usize, &Argument)| {
-            let kind = argument.bytes.as_chunks().0.iter().find_map(kind)?;
-            Some(format!(
-                "argument {index} seems to hold a {kind} object, whose contents are not recorded"
-            ))
-        };
-        if self.textures.is_empty() {
-            Vec::new()
-        } else {
-            arguments.iter().enumerate().filter_map(gap).collect()
-        }
     }
 }

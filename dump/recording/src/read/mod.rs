@@ -1,15 +1,19 @@
 //! Reads a recording. It may be torn, damaged or from someone else, so nothing in it is trusted.
 
 mod buffers;
+mod checks;
 mod launches;
+mod state;
 mod stream;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 pub use buffers::Buffers;
-pub use launches::{Argument, Launch, Launches, RecordedKernel, State};
+pub use launches::{Argument, Launch, Launches};
+pub use state::{RecordedKernel, State};
 
 use crate::format::{self, COUNTER_COUNT, Counter, kind};
 use crate::records::{Event, Process, Snapshot};
@@ -44,6 +48,8 @@ pub struct Recording {
     folder: PathBuf,
     process: Process,
     counters: [u64; COUNTER_COUNT],
+    /// For the snapshots, which are read out of order.
+    stream: Mutex<Stream>,
 }
 
 impl Recording {
@@ -84,7 +90,7 @@ impl Recording {
         let counters = std::array::from_fn(|i| {
             u64::from_le_bytes(header[format::COUNTERS_OFFSET..].as_chunks().0[i])
         });
-        let mut stream = Stream::open(&path, format::HEADER_SIZE as u64)?;
+        let mut stream = Stream::open(&path, 2 << 10)?;
         let process = match stream.next()? {
             None => Process::default(),
             Some(kind) => match stream.json(kind == kind::EVENT)? {
@@ -92,7 +98,7 @@ impl Recording {
                 _ => return Err(stream.error("the first record does not describe the process")),
             },
         };
-        Ok(Self { folder: folder.into(), process, counters })
+        Ok(Self { folder: folder.into(), process, counters, stream: stream.into() })
     }
 
     /// Its folder.
@@ -118,7 +124,8 @@ impl Recording {
 
     /// Reads the launches in order.
     pub fn launches(&self) -> Result<Launches> {
-        Ok(Launches::new(self.stream(format::HEADER_SIZE as u64)?))
+        let stream = Stream::open(&self.folder.join(format::EVENTS_FILE), 64 << 10)?;
+        Ok(Launches::new(stream, self.count(Counter::Recorded)))
     }
 
     /// The snapshot at a position that a launch gives; 0 stands for none.
@@ -126,11 +133,18 @@ impl Recording {
         if position == 0 {
             return Ok(None);
         }
-        let mut stream = self.stream(position)?;
-        // A copy that was cut short has lost its last snapshots.
-        let Some(kind) = stream.next()? else { return Ok(None) };
+        let mut stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner);
+        stream.seek(position)?;
+        // A position is filled in after its snapshot is written, so no kill explains this.
+        let lost = || {
+            error(
+                &self.folder.join(format::EVENTS_FILE),
+                format!("there is no snapshot at {position:#x}; is the file cut short?"),
+            )
+        };
+        let kind = stream.next()?.ok_or_else(lost)?;
         let snapshot = stream.json(kind == kind::SNAPSHOT)?;
-        buffers::check(&snapshot).map_err(|cause| stream.error(cause))?;
+        checks::snapshot(&snapshot).map_err(|cause| stream.error(cause))?;
         Ok(Some(snapshot))
     }
 
@@ -141,22 +155,13 @@ impl Recording {
 
     /// The bytes of a stored module, checked against the hash in its name.
     pub fn module(&self, name: &str) -> Result<Vec<u8>> {
-        let (hash, extension) = name.split_once('.').unwrap_or_default();
-        if hash.len() != 32
-            || !hash.bytes().chain(extension.bytes()).all(|byte| byte.is_ascii_alphanumeric())
-        {
-            return Err(error(&self.folder, format!("`{name:.80}` is not the name of a module")));
-        }
+        let hash = checks::module_hash(name).map_err(|cause| error(&self.folder, cause))?;
         let path = crate::write::module_path(&self.folder, name);
         let mut bytes = Vec::new();
-        open(&path)?.read_to_end(&mut bytes).map_err(|cause: io::Error| error(&path, cause))?;
+        open(&path)?.read_to_end(&mut bytes).map_err(|cause| error(&path, cause))?;
         if !blake3::hash(&bytes).to_hex().starts_with(hash) {
             return Err(error(&path, "the module does not have the hash in its name"));
         }
         Ok(bytes)
-    }
-
-    fn stream(&self, position: u64) -> Result<Stream> {
-        Stream::open(&self.folder.join(format::EVENTS_FILE), position)
     }
 }

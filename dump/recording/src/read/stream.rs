@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use super::{Error, Result};
-use crate::format::{MAX_RECORD_SIZE, RECORD_HEAD_SIZE};
+use crate::format::{HEADER_SIZE, MAX_RECORD_SIZE, RECORD_HEAD_SIZE};
 
+#[derive(Debug)]
 pub(super) struct Stream {
     path: PathBuf,
     file: BufReader<File>,
@@ -19,12 +20,22 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub(super) fn open(path: &Path, position: u64) -> Result<Self> {
-        let file = BufReader::with_capacity(32 << 10, super::open(path)?);
-        let mut stream =
-            Self { path: path.into(), file, position, next: position, body: Vec::new() };
-        stream.rewind()?;
+    /// A stream at the first record, which reads `ahead` bytes at a time.
+    pub(super) fn open(path: &Path, ahead: usize) -> Result<Self> {
+        let file = BufReader::with_capacity(ahead, super::open(path)?);
+        let mut stream = Self { path: path.into(), file, position: 0, next: 0, body: Vec::new() };
+        stream.seek(HEADER_SIZE as u64)?;
         Ok(stream)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Makes the record at this position the next one.
+    pub(super) fn seek(&mut self, position: u64) -> Result<()> {
+        self.position = position;
+        self.rewind()
     }
 
     /// Makes the current record the next one, and forgets what was read ahead.

@@ -1,8 +1,7 @@
-//! A launch as a row of JSON, and as text.
+//! The value of an argument, in JSON and as text.
 
 use fatbin::types::{Description, Field, Shape, Type, Value};
-use fatbin_console::{FieldJson, text};
-use fatbin_driver::Code;
+use fatbin_console::text;
 use fatbin_recording::read::{Argument, Launch};
 use fatbin_recording::{Pointer, values};
 use serde::Serialize;
@@ -11,122 +10,11 @@ use serde::ser::{SerializeMap, Serializer};
 /// JavaScript, and so many readers of JSON, hold larger integers inexactly.
 const LARGEST_EXACT: u128 = 1 << 53;
 
-#[derive(Serialize)]
-pub struct LaunchRow<'a> {
-    process: &'a str,
-    index: u64,
-    api: &'a str,
-    kernel: Option<&'a str>,
-    demangled: Option<&'a str>,
-    grid: Option<[u32; 3]>,
-    block: Option<[u32; 3]>,
-    cluster: Option<[u32; 3]>,
-    dynamic_shared: Option<u32>,
-    stream: String,
-    device: Option<i32>,
-    context: String,
-    thread: u32,
-    time: f64,
-    module: Option<String>,
-    captured: bool,
-    result: Option<String>,
-    completion: Option<String>,
-    args: Option<Vec<ArgumentRow<'a>>>,
-    attributes: Vec<AttributeRow>,
-    notes: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct ArgumentRow<'a> {
-    #[serde(flatten)]
-    param: FieldJson<'a>,
-    bytes: String,
-    value: Typed<'a>,
-    pointers: Vec<PointerRow>,
-}
-
-#[derive(Serialize)]
-struct PointerRow {
-    offset: usize,
-    address: String,
-    allocation: u64,
-    allocation_size: u64,
-    allocation_offset: u64,
-}
-
-#[derive(Serialize)]
-struct AttributeRow {
-    id: u32,
-    bytes: String,
-}
-
-impl<'a> LaunchRow<'a> {
-    pub fn new(
-        process: &'a str,
-        launch: &'a Launch,
-        description: Option<&'a Description>,
-        notes: Vec<String>,
-    ) -> Self {
-        let (head, kernel) = (&launch.head, launch.kernel.as_ref());
-        let argument = |(param, argument): (&'a Field, &'a Argument)| ArgumentRow {
-            param: param.into(),
-            bytes: values::hex(&argument.bytes),
-            value: Typed::of(param, &argument.bytes, &argument.pointers, 0),
-            pointers: argument.pointers.iter().map(PointerRow::from).collect(),
-        };
-        let arguments = description.zip(launch.arguments.as_ref());
-        Self {
-            process,
-            index: head.index,
-            api: launch.api(),
-            kernel: launch.name(),
-            demangled: description
-                .filter(|_| launch.name().is_some())
-                .and_then(|d| d.demangled.as_deref()),
-            grid: kernel.map(|_| head.grid),
-            block: kernel.map(|_| head.block),
-            cluster: launch.cluster(),
-            dynamic_shared: kernel.map(|_| head.shared),
-            stream: format!("{:#x}", head.stream),
-            device: head.device,
-            context: format!("{:#x}", head.context),
-            thread: head.thread,
-            time: head.nanoseconds as f64 / 1e9,
-            module: kernel
-                .and_then(|kernel| Some(format!("modules/{}", kernel.record.module.as_ref()?))),
-            captured: head.is_captured,
-            result: head.result.map(|code| Code(code).to_string()),
-            completion: head.completion.map(|code| Code(code).to_string()),
-            args: arguments.map(|(description, all)| {
-                description.params.iter().zip(all).map(argument).collect()
-            }),
-            attributes: launch
-                .attributes
-                .iter()
-                .map(|(id, bytes)| AttributeRow { id: *id, bytes: values::hex(bytes) })
-                .collect(),
-            notes,
-        }
-    }
-}
-
-impl From<&Pointer> for PointerRow {
-    fn from(pointer: &Pointer) -> Self {
-        Self {
-            offset: pointer.offset,
-            address: format!("{:#x}", pointer.address),
-            allocation: pointer.allocation.id,
-            allocation_size: pointer.allocation.size,
-            allocation_offset: pointer.allocation_offset(),
-        }
-    }
-}
-
 /// Each argument as `name = value`, or as its value where it has no name.
 pub fn argument_texts(launch: &Launch, description: &Description) -> Vec<String> {
     let text = |(param, argument): (&Field, &Argument)| {
         let value = values::argument(param, &argument.bytes, &argument.pointers, text::size);
-        param.name.as_ref().map_or(value.clone(), |name| format!("{name} = {value}"))
+        if let Some(name) = &param.name { format!("{name} = {value}") } else { value }
     };
     description.params.iter().zip(launch.arguments.iter().flatten()).map(text).collect()
 }
@@ -154,7 +42,7 @@ impl Serialize for Exact {
 }
 
 /// Some bytes of an argument, with their type.
-struct Typed<'a> {
+pub struct Typed<'a> {
     ty: Option<&'a Type>,
     value: Option<Value>,
     bytes: &'a [u8],
@@ -163,6 +51,10 @@ struct Typed<'a> {
 }
 
 impl<'a> Typed<'a> {
+    pub fn argument(param: &'a Field, argument: &'a Argument) -> Self {
+        Self::of(param, &argument.bytes, &argument.pointers, 0)
+    }
+
     fn of(field: &'a Field, bytes: &'a [u8], pointers: &'a [Pointer], at: usize) -> Self {
         Self { ty: field.ty.as_ref(), value: field.read(bytes), bytes, pointers, at }
     }
@@ -171,10 +63,9 @@ impl<'a> Typed<'a> {
 impl Serialize for Typed<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { bytes, pointers, at, .. } = *self;
-        let is_here = |pointer: &&Pointer| {
-            pointer.tensor_map.is_none() && pointer.range() == (at..at + bytes.len())
-        };
-        match (self.ty.map(Type::shape), self.value, pointers.iter().find(is_here)) {
+        let pointer = Pointer::filling(pointers, at..at + bytes.len());
+        let pointer = pointer.filter(|pointer| pointer.tensor_map.is_none());
+        match (self.ty.map(Type::shape), self.value, pointer) {
             (Some(Shape::Record(members)), ..) => {
                 let mut map = serializer.serialize_map(Some(members.len()))?;
                 for member in members {

@@ -1,0 +1,59 @@
+//! Paths and files as users have them.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Stdio;
+
+use fatbin_fixtures::{client, run};
+
+use crate::{Desk, floats};
+
+const DUMP: &str = env!("CARGO_BIN_EXE_fatbin-dump");
+
+#[test]
+fn a_path_may_hold_spaces_and_bytes_that_are_not_utf_8() {
+    let desk = Desk::with("pipeline");
+    let odd = desk.0.path().join(OsStr::from_bytes(b"my caf\xE9"));
+    std::fs::create_dir(&odd).unwrap();
+    let recording = odd.join(OsStr::from_bytes(b"run \xFF"));
+    let mut record = desk.command(DUMP, "run --driver good.so --buffers full -o");
+    run(record.arg(&recording).arg("--").args(client("pipeline"))).exits(0);
+
+    for line in ["show", "diff a", "nan", "replay --driver good.so"] {
+        run(desk.command(DUMP, line).arg(&recording)).exits(0);
+    }
+    for (line, output, made) in [
+        ("export --format c", "c", "c/reproducer.c"),
+        ("export --format zluda", "z", "z/client/0003_scale/launch.txt"),
+        ("export --format perfetto", "a trace", "a trace"),
+        ("buffer --launch 3 --arg 0 --when post", "raw", "raw"),
+    ] {
+        run(desk.command(DUMP, line).arg(&recording).arg("-o").arg(odd.join(output))).exits(0);
+        assert!(odd.join(made).is_file(), "{line}");
+    }
+    assert_eq!(floats(&odd.join("raw")), [6.0, 8.5, 2.0, 0.5]);
+}
+
+#[test]
+fn types_from_a_pipe_serve_every_recording() {
+    let desk = Desk::with("pipeline");
+    desk.record("-o a --driver good.so", "pipeline").exits(0);
+    let mut show = desk.command(DUMP, "show a --launches 3 --types /dev/stdin");
+    let mut child = show.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"void scale(float *data, float gain, int n);").unwrap();
+    let text = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(text.matches("gain = ").count(), 2, "{text}");
+}
+
+#[test]
+fn what_is_no_recording_is_named() {
+    let desk = Desk::new();
+    std::fs::create_dir(desk.path("a")).unwrap();
+    desk.dump("show a").exits(2).says("a holds no recording");
+    desk.dump("show gone").exits(2).says("gone: No such file");
+    std::fs::write(desk.path("a/events.bin"), "").unwrap();
+    desk.dump("show a").exits(1).says("no launch matched");
+    std::fs::write(desk.path("a/events.bin"), "<html>").unwrap();
+    desk.dump("show a").exits(2).says("not a recording of fatbin-dump");
+}

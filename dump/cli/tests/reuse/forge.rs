@@ -1,0 +1,140 @@
+//! Writes recordings that no program would leave. It follows `docs/recording-format.md`, and uses
+//! none of the product's writer.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+/// Allocation N lies 2N MiB past this.
+const BASE: u64 = 0x2000_0000_0000;
+
+pub struct Forge {
+    folder: PathBuf,
+    events: Vec<u8>,
+    index: Vec<u8>,
+    data: Vec<u8>,
+    chunks: HashMap<Vec<u8>, usize>,
+    kernels: u32,
+    launches: u64,
+    /// The number that the next launch gets.
+    pub next: u64,
+}
+
+pub fn address(allocation: u64) -> u64 {
+    BASE + (allocation << 21)
+}
+
+pub fn bytes_of(floats: &[f32]) -> Vec<u8> {
+    floats.iter().flat_map(|float| float.to_le_bytes()).collect()
+}
+
+pub fn words(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// The region of an allocation, with one span of these runs of chunks.
+pub fn region(id: u64, size: u64, chunks: Value) -> Value {
+    json!({
+        "allocation": {"id": id, "address": address(id), "size": size, "context": 1, "kind": "device"},
+        "variable": null,
+        "spans": [{"offset": 0, "size": size, "chunks": chunks}],
+    })
+}
+
+pub fn snapshot(regions: impl IntoIterator<Item = Value>) -> Value {
+    json!({"regions": Value::from_iter(regions), "gaps": [], "notes": []})
+}
+
+impl Forge {
+    pub fn new(folder: &Path, program: &str) -> Self {
+        std::fs::create_dir_all(folder.join("modules")).unwrap();
+        let mut forge = Self {
+            folder: folder.into(),
+            events: [&b"fatbin-dump\0\x01"[..], &[0; 115]].concat(),
+            index: Vec::new(),
+            data: Vec::new(),
+            chunks: HashMap::new(),
+            kernels: 0,
+            launches: 0,
+            next: 0,
+        };
+        forge.event(json!({"process": {
+            "command": [program], "host": "host", "pid": 1, "start_unix_nanoseconds": 0, "buffers": "full",
+        }}));
+        forge
+    }
+
+    fn record(&mut self, kind: u32, body: &[u8]) -> u64 {
+        let position = self.events.len() as u64;
+        self.events.extend([body.len() as u32 + 8, kind].map(u32::to_le_bytes).as_flattened());
+        self.events.extend(body);
+        self.events.resize(self.events.len().next_multiple_of(8), 0);
+        position
+    }
+
+    pub fn event(&mut self, event: Value) {
+        self.record(4, event.to_string().as_bytes());
+    }
+
+    /// Adds a kernel, in a module of PTX, and gives its number. `extra` overrides fields.
+    pub fn kernel(&mut self, name: &str, layout: &[(u32, u32)], extra: Value) -> u32 {
+        let ptx = fatbin_fixtures::read("kernels/kernels.ptx");
+        let module = format!("{}.ptx", &blake3::hash(&ptx).to_hex()[..32]);
+        std::fs::write(self.folder.join("modules").join(&module), ptx).unwrap();
+        let mut record = json!({
+            "name": name, "module": module, "capability": [9, 0], "layout": layout,
+            "attributes": {}, "uses_texture_references": false, "notes": [],
+        });
+        record.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+        self.event(json!({"kernel": record}));
+        self.kernels += 1;
+        self.kernels - 1
+    }
+
+    pub fn allocate(&mut self, id: u64, size: usize) {
+        self.record(2, &words(&[id, address(id), size as u64, 1, 0]));
+    }
+
+    /// Stores at most 64 KiB, and gives the region of an allocation that holds just that.
+    pub fn region(&mut self, id: u64, bytes: &[u8]) -> Value {
+        let count = self.chunks.len();
+        let number = *self.chunks.entry(bytes.into()).or_insert(count);
+        if number == count {
+            self.index.extend(blake3::hash(bytes).as_bytes());
+            self.index.extend(words(&[self.data.len() as u64, bytes.len() as u64]));
+            self.data.extend(bytes);
+        }
+        region(id, bytes.len() as u64, json!([[number, 1]]))
+    }
+
+    /// Adds a launch of one thread that ended well, with its snapshots before and after.
+    pub fn launch(&mut self, kernel: u32, arguments: &[u8], snapshots: [&Value; 2], note: &str) {
+        let [before, after] = snapshots.map(|json| self.record(5, json.to_string().as_bytes()));
+        let has_arguments = 2 << 16;
+        let rest =
+            [0, 0, kernel, 1, 0, 1, 1, 1, 1, 1, 1, 0, has_arguments, arguments.len() as u32, 0];
+        let (start, rest) =
+            (words(&[self.next, 0, 1, 0, before, after]), rest.map(u32::to_le_bytes));
+        self.record(1, &[&start, rest.as_flattened(), arguments, note.as_bytes()].concat());
+        (self.next, self.launches) = (self.next + 1, self.launches + 1);
+    }
+
+    /// The same over new allocations from 0 on, each given as its bytes before and after.
+    pub fn launch_over(&mut self, kernel: u32, arguments: &[u8], memory: &[[Vec<u8>; 2]]) {
+        (0..).zip(memory).for_each(|(id, bytes)| self.allocate(id, bytes[0].len()));
+        let [before, after] = [0, 1].map(|when| {
+            snapshot((0..).zip(memory).map(|(id, bytes)| self.region(id, &bytes[when])))
+        });
+        self.launch(kernel, arguments, [&before, &after], "");
+    }
+
+    pub fn finish(mut self) {
+        self.events[16..32].copy_from_slice(&words(&[self.next, self.launches]));
+        let files =
+            [("events.bin", self.events), ("chunks.idx", self.index), ("chunks.bin", self.data)];
+        for (name, bytes) in files {
+            std::fs::write(self.folder.join(name), bytes).unwrap();
+        }
+    }
+}

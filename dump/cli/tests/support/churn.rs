@@ -1,0 +1,167 @@
+//! The client's `churn` scenario, run to its end or killed, and checked against its own tally.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use fatbin_fixtures::{client, run, test_driver};
+use fatbin_recording::LaunchSet;
+use fatbin_recording::read::{Launch, Recording};
+use fatbin_recording::settings::Buffers;
+
+use super::dump;
+
+/// Only a deadlock takes this long.
+const DEADLINE: Duration = Duration::from_secs(900);
+
+/// The client is this process's own child, with no launcher between, so it can be killed and watched.
+pub struct Churn {
+    folder: tempfile::TempDir,
+    child: Child,
+    start: Instant,
+}
+
+/// The environment that `setup` asks for.
+pub struct Setup {
+    variables: Vec<(String, String)>,
+    _interposer: tempfile::TempDir,
+}
+
+impl Setup {
+    pub fn new(options: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut setup = dump(&format!("setup {options} --driver"));
+        let lines = run(setup.arg(test_driver()).arg(folder.path())).success();
+        let listing = run(Command::new("sh").args(["-c", &format!("{lines}exec env")])).success();
+        let pairs = listing.lines().filter_map(|line| line.split_once('='));
+        let variables = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        Self { variables, _interposer: folder }
+    }
+}
+
+impl Churn {
+    /// Each thread makes `launches` launches. With no setup, nothing is recorded.
+    pub fn start(setup: Option<&Setup>, threads: usize, launches: u64) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("tally"), vec![0; 8 * threads]).unwrap();
+        let words = client(&format!("churn {threads} {launches} tally"));
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).env("LD_LIBRARY_PATH", test_driver().parent().unwrap());
+        command.envs(setup.iter().flat_map(|setup| setup.variables.clone()));
+        command.env("FATBIN_DUMP_DIR", folder.path().join("out")).current_dir(&folder);
+        Self { child: command.spawn().unwrap(), folder, start: Instant::now() }
+    }
+
+    fn is_running(&mut self) -> bool {
+        assert!(self.start.elapsed() < DEADLINE, "stuck at {:?}", self.tally());
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    /// Waits for its success, and gives the most anonymous memory that was seen, in KiB.
+    pub fn finish(&mut self) -> u64 {
+        let (status, mut peak) = (format!("/proc/{}/status", self.child.id()), 0);
+        while self.is_running() {
+            let text = std::fs::read_to_string(&status).unwrap_or_default();
+            let size = text.lines().find_map(|line| line.strip_prefix("RssAnon:"));
+            peak = peak
+                .max(size.map_or(0, |s| s.trim_matches([' ', '\t', 'k', 'B']).parse().unwrap()));
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        assert!(self.child.wait().unwrap().success());
+        peak
+    }
+
+    /// How many launches the driver has answered for each thread, by the client's count.
+    pub fn tally(&self) -> Vec<u64> {
+        let bytes = std::fs::read(self.folder.path().join("tally")).unwrap();
+        bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect()
+    }
+
+    fn output(&self) -> PathBuf {
+        self.folder.path().join("out")
+    }
+
+    /// Checks that the recording holds each launch of the tally, and at most one more for each
+    /// thread. It gives their number, or `None` if the process ended before it had a recording.
+    pub fn check(&self) -> Option<u64> {
+        let tally = self.tally();
+        let Some(folder) = Recording::find(&self.output()).unwrap_or_default().pop() else {
+            assert_eq!(tally.iter().sum::<u64>(), 0, "launches were made, and nothing recorded");
+            return None;
+        };
+        let recording = Recording::open(&folder).unwrap();
+        let (mut launches, set) = (recording.launches().unwrap(), LaunchSet::default());
+        let (mut counts, mut total) = (vec![0; tally.len()], 0);
+        while let Some(launch) = launches.next_in(&set).unwrap() {
+            let arguments = launch.arguments.as_ref().unwrap();
+            let label = u64::from_le_bytes(arguments[0].bytes[..].try_into().unwrap());
+            let (thread, number) = ((label >> 32) as usize, label & 0xFFFF_FFFF);
+            assert_eq!((launch.head.index, launch.name()), (total, Some("sample")));
+            assert_eq!(number, counts[thread], "thread {thread} lost a launch");
+            assert_eq!(arguments[1].pointers[0].allocation.size, 256 + thread as u64);
+            if number < tally[thread] {
+                check_answered(&recording, &launch);
+            }
+            (counts[thread], total) = (number + 1, total + 1);
+        }
+        let is_held = |(held, answered): (&u64, &u64)| (*answered..=answered + 1).contains(held);
+        assert!(counts.iter().zip(&tally).all(is_held), "{counts:?} against {tally:?}");
+        show_the_last(&folder, total);
+        Some(total)
+    }
+}
+
+/// A launch whose call has returned has its result, and any memory that was asked for.
+fn check_answered(recording: &Recording, launch: &Launch) {
+    assert_eq!(launch.head.result, Some(0));
+    if recording.process().buffers != Buffers::Full {
+        return;
+    }
+    let allocation = launch.arguments.as_ref().unwrap()[1].pointers[0].allocation;
+    for position in [launch.head.before, launch.head.after] {
+        let snapshot = recording.snapshot(position).unwrap().unwrap();
+        let region = snapshot.region(allocation.id).unwrap_or_else(|| panic!("{snapshot:?}"));
+        let size = allocation.size as usize;
+        assert_eq!(
+            recording.buffers().chunk(region.spans[0].chunks[0].0, size).unwrap().len(),
+            size
+        );
+    }
+}
+
+/// The command agrees with the reader on the torn end.
+fn show_the_last(folder: &Path, total: u64) {
+    let first = total.saturating_sub(20);
+    let outcome = run(dump(&format!("show --json --launches {first}-")).arg(folder));
+    assert_eq!(outcome.exits(i32::from(total == 0)).rows().len() as u64, total - first);
+}
+
+impl Drop for Churn {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+/// Kills that many clients, half of them with `--buffers full`, and gives the outcome of each check.
+pub fn kill_at_random(count: usize) -> Vec<Option<u64>> {
+    let setups = ["", "--buffers full"].map(Setup::new);
+    let mut random = fastrand::Rng::with_seed(9);
+    let round = |round: usize| {
+        let mut churn = Churn::start(Some(&setups[round % 2]), 4, 1 << 30);
+        // Counted from a stage, the moments fall in start-up and after it on a machine of any speed.
+        let (has_begun, microseconds): (fn(&Churn) -> bool, f64) = match round / 2 % 4 {
+            0 => (|_| true, 1e4),
+            1 => (|churn| churn.output().exists(), 3e3),
+            _ => (|churn| churn.tally().iter().any(|&count| count > 0), 1e5),
+        };
+        while !has_begun(&churn) {
+            assert!(churn.is_running());
+            std::thread::yield_now();
+        }
+        std::thread::sleep(Duration::from_micros(microseconds.powf(random.f64().sqrt()) as u64));
+        assert!(churn.is_running());
+        churn.child.kill().and_then(|()| churn.child.wait()).unwrap();
+        churn.check()
+    };
+    (0..count).map(round).collect()
+}
