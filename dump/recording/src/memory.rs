@@ -102,12 +102,13 @@ impl Memory {
 
     /// The pointers in one argument, in order.
     pub fn pointers_in_argument(&self, bytes: &[u8]) -> Vec<Pointer> {
-        let mut found = self.pointers_in_buffer(bytes);
-        if let (Ok(word), true) = (<[u8; 8]>::try_from(bytes), found.is_empty()) {
+        if let Ok(word) = bytes.try_into().map(u64::from_le_bytes) {
             // Some libraries fill only half of the argument with a 32-bit address.
-            let low = self.pointer(0, u64::from_le_bytes(word) & 0xFFFF_FFFF);
-            found.extend(low.filter(|pointer| pointer.allocation.kind == MemoryKind::Legacy));
+            let is_legacy = |pointer: &Pointer| pointer.allocation.kind == MemoryKind::Legacy;
+            let low = || self.pointer(0, word & 0xFFFF_FFFF).filter(is_legacy);
+            return self.pointer(0, word).or_else(low).map_or(Vec::new(), |pointer| vec![pointer]);
         }
+        let mut found = self.pointers_in_buffer(bytes);
         // A packed struct can hold a pointer anywhere. A 32-bit one would match by chance.
         let (aligned, bounds) = (found.len(), self.bounds());
         for (offset, word) in

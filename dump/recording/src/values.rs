@@ -12,9 +12,8 @@ const SHOWN_BYTES: usize = 32;
 
 /// Lower-case hex, in memory order.
 pub fn hex(bytes: &[u8]) -> String {
-    let digit = |digit: u8| b"0123456789abcdef"[usize::from(digit)];
-    let pairs: Vec<_> = bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect();
-    String::from_utf8(pairs.into_flattened()).expect("digits are ASCII")
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }
 
 /// The bytes of a member within its parent's bytes.

@@ -13,9 +13,9 @@ fn original(file: &str) -> Vec<u8> {
 }
 
 /// A copy of the sample, in which one file at a time is replaced.
-struct Copy(tempfile::TempDir);
+struct Sample(tempfile::TempDir);
 
-impl Copy {
+impl Sample {
     fn new() -> Self {
         let copy = Self(tempfile::tempdir().unwrap());
         std::fs::create_dir(copy.path("modules")).unwrap();
@@ -74,7 +74,7 @@ fn used(bytes: &[u8]) -> usize {
 fn a_file_that_is_cut_short_is_named() {
     let whole = whole();
     for file in FILES {
-        let (copy, bytes) = (Copy::new(), original(file));
+        let (copy, bytes) = (Sample::new(), original(file));
         for length in (0..used(&bytes)).step_by(used(&bytes) / 400 + 1) {
             match copy.read_with(file, &bytes[..length]) {
                 // Without the count of launches, it is what a kill at the very start leaves.
@@ -96,7 +96,7 @@ fn a_file_that_is_cut_short_is_named() {
 fn changed_memory_or_code_is_never_handed_out() {
     let mut random = fastrand::Rng::with_seed(1);
     for file in &FILES[1..] {
-        let copy = Copy::new();
+        let copy = Sample::new();
         for _ in 0..200 {
             let mut bytes = original(file);
             let at = random.usize(..bytes.len());
@@ -108,7 +108,7 @@ fn changed_memory_or_code_is_never_handed_out() {
 
 #[test]
 fn changed_records_give_an_error_or_no_more_than_there_was() {
-    let (copy, whole, mut random) = (Copy::new(), whole(), fastrand::Rng::with_seed(2));
+    let (copy, whole, mut random) = (Sample::new(), whole(), fastrand::Rng::with_seed(2));
     let events = original("events.bin");
     let digits: Vec<_> = (0..events.len()).filter(|&at| events[at].is_ascii_digit()).collect();
     let mut errors = 0;
@@ -135,7 +135,7 @@ fn changed_records_give_an_error_or_no_more_than_there_was() {
 #[test]
 fn a_link_or_a_pipe_in_place_of_a_file_is_not_opened() {
     for file in FILES {
-        let copy = Copy::new();
+        let copy = Sample::new();
         let refusal = || read_all(copy.0.path()).unwrap_err().to_string();
         std::fs::rename(copy.path(file), copy.path("moved")).unwrap();
         std::os::unix::fs::symlink(copy.path("moved"), copy.path(file)).unwrap();

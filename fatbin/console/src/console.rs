@@ -24,6 +24,7 @@ pub struct Console {
     is_json: bool,
     is_terminal: bool,
     has_color: bool,
+    width: Option<usize>,
     out: Mutex<BufWriter<Stdout>>,
     bar: ProgressBar,
     start: Instant,
@@ -34,7 +35,10 @@ pub struct Console {
 impl Console {
     /// Runs a command. An error that it returns is printed, except that a closed pipe is quiet.
     pub fn run(is_json: bool, command: impl FnOnce(&Self) -> anyhow::Result<()>) -> ExitCode {
+        let stated = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok());
         let console = Self {
+            width: stated
+                .or_else(|| Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into())),
             is_json,
             is_terminal: io::stdout().is_terminal(),
             has_color: anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
@@ -62,8 +66,7 @@ impl Console {
     /// The columns that a line may fill. Output that is not for a terminal has no limit, unless
     /// `COLUMNS` sets one.
     pub fn width(&self) -> Option<usize> {
-        let stated = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok());
-        stated.or_else(|| Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into()))
+        self.width
     }
 
     /// Writes bytes to standard output as they are, so any text from an input must be escaped.

@@ -1,7 +1,5 @@
 //! JSON that is safe to show on a terminal.
 
-use std::io::Write;
-
 use serde::Serialize;
 
 use crate::text::is_control;
@@ -57,8 +55,17 @@ impl Builder {
     /// Adds `before`, and then a string such as `"0x7f00"`.
     #[inline]
     pub fn address(&mut self, before: &str, address: u64) -> &mut Self {
-        write!(self.raw(before).0, "\"{address:#x}\"").expect("a vector takes any bytes");
-        self
+        let digits = address.to_be_bytes().map(hex_digits);
+        let zeros = (address | 1).leading_zeros() as usize / 4;
+        self.raw(before).raw("\"0x").0.extend_from_slice(&digits.as_flattened()[zeros..]);
+        self.raw("\"")
+    }
+
+    /// Adds `before`, and then bytes as a string of hex digits, in memory order.
+    #[inline]
+    pub fn bytes(&mut self, before: &str, bytes: &[u8]) -> &mut Self {
+        self.raw(before).raw("\"").0.extend(bytes.iter().copied().flat_map(hex_digits));
+        self.raw("\"")
     }
 
     /// Adds `before`, and then an array, each of whose items is added by `add`.
@@ -81,6 +88,20 @@ impl Builder {
         let outcome = console.json_text(&self.0);
         self.0.clear();
         outcome
+    }
+}
+
+/// `format!` would take a quarter of the time of `show`.
+fn hex_digits(byte: u8) -> [u8; 2] {
+    [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)])
+}
+
+#[test]
+fn hex_is_as_rust_formats_it() {
+    for number in [0, 0xF, 0x10, 0x7F00_0000_0A01, u64::MAX] {
+        let mut row = Builder::default();
+        row.address("", number).bytes(",", &number.to_be_bytes());
+        assert_eq!(row.0, format!(r#""{number:#x}","{number:016x}""#).as_bytes());
     }
 }
 

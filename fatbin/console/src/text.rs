@@ -28,7 +28,10 @@ pub fn size(bytes: u64) -> String {
     let units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
     let power = bytes.max(1).ilog(1024);
     let (unit, name) = (1_u64 << (10 * power), units[power as usize]);
-    let digits = usize::from(!bytes.is_multiple_of(unit) && bytes / unit < 100);
+    if bytes.is_multiple_of(unit) {
+        return format!("{} {name}", bytes / unit);
+    }
+    let digits = usize::from(bytes / unit < 100);
     format!("{:.digits$} {name}", bytes as f64 / unit as f64)
 }
 
@@ -57,7 +60,8 @@ pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
     if fits(text, width) {
         return text.into();
     }
-    let tag = if text.contains('<') { format!(" #{}", tag(text)) } else { String::new() };
+    let is_instance = text.ends_with('>') || text.contains(">(");
+    let tag = if is_instance { format!(" #{}", tag(text)) } else { String::new() };
     let width = width.saturating_sub(tag.len());
     let mut folded = String::new();
     for depth in (1..4).rev() {

@@ -28,7 +28,7 @@ pub struct Args {
     /// The offset of the pointer within the argument, where a struct holds several
     #[arg(long, value_name = "OFFSET")]
     at: Option<usize>,
-    /// Before or after the launch
+    /// Which copy of the memory
     #[arg(long)]
     when: When,
     /// Where to write: raw bytes, or an array if it ends in .npy; `-` is standard output
@@ -46,7 +46,9 @@ pub struct Args {
 
 #[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
 enum When {
+    /// Before the launch
     Pre,
+    /// After it
     Post,
 }
 

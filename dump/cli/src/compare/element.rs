@@ -9,7 +9,6 @@ const MAX_STRIDE: usize = 64 << 10;
 /// The members of a union lie over one another, so the size alone does not bound their number.
 const MAX_LEAVES: usize = 2 * MAX_STRIDE;
 
-#[derive(Clone)]
 pub struct Element {
     /// `None` where the type is not known, and the elements are bytes.
     pub ty: Option<Type>,
@@ -17,13 +16,11 @@ pub struct Element {
     pub leaves: Vec<Leaf>,
 }
 
-#[derive(Clone)]
 pub struct Leaf {
     pub range: Range<usize>,
     pub kind: Kind,
 }
 
-#[derive(Clone)]
 pub enum Kind {
     Number(Scalar),
     BitField(Box<Field>),

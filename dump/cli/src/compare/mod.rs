@@ -120,7 +120,7 @@ fn finite(value: Value) -> Option<f64> {
 /// blocks that are `wanted`.
 pub fn walk<const N: usize>(
     mut sides: [(&mut dyn Contents, &View); N],
-    wanted: impl Fn(&[Vec<u8>; N]) -> bool,
+    mut wanted: impl FnMut(&[Vec<u8>; N]) -> bool,
     mut visit: impl FnMut(i64, [&[u8]; N]),
 ) -> Result<()> {
     let (stride, relative) = (sides[0].1.element.stride, sides[0].1.relative());

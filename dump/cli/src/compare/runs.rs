@@ -156,8 +156,14 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
     for [a, b] in &pairs {
         let (mut inputs, mut outputs) = (Tally::default(), Tally::default());
         let [[before_a, after_a], [before_b, after_b]] = &mut stored;
-        let mut last_written = None;
-        let differs = |read: &[Vec<u8>; 4]| read[0] != read[1] || read[2] != read[3];
+        let (mut start, mut last_written) = (a.relative().start, None);
+        let differs = |[old_a, old_b, new_a, new_b]: &[Vec<u8>; 4]| {
+            // A block that both wrote alike is not visited, but shows how far they wrote.
+            let last = last_change(old_a, new_a).max(last_change(old_b, new_b));
+            let last = last.map(|at| (start + at as i64) / a.element.stride as i64);
+            (start, last_written) = (start + old_a.len() as i64, last.or(last_written));
+            old_a != old_b || new_a != new_b
+        };
         walk(
             [(before_a, a), (before_b, b), (after_a, a), (after_b, b)],
             differs,
@@ -165,9 +171,6 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
                 let is_written = |leaf: &Leaf| {
                     leaf.bytes(old_a) != leaf.bytes(new_a) || leaf.bytes(old_b) != leaf.bytes(new_b)
                 };
-                if old_a != new_a || old_b != new_b {
-                    last_written = Some(index);
-                }
                 outputs.add(index, &a.element, [new_a, new_b], |leaf| {
                     is_written(leaf) && rules.differ(leaf, new_a, new_b)
                 });
@@ -198,6 +201,10 @@ fn memory(scenes: [&Scene<'_>; 2], after: [&Snapshot; 2], rules: Rules<'_>) -> R
         }
     }
     Ok(found)
+}
+
+fn last_change(old: &[u8], new: &[u8]) -> Option<usize> {
+    (old != new).then(|| old.iter().zip(new).rposition(|(old, new)| old != new))?
 }
 
 struct Paired {

@@ -9,8 +9,8 @@ use fatbin::types::Description;
 use fatbin_console::json::{self, Builder};
 use fatbin_console::{Console, FieldJson};
 use fatbin_driver::Code;
+use fatbin_recording::Pointer;
 use fatbin_recording::read::{Argument, Launch};
-use fatbin_recording::{Pointer, values};
 use serde::Serialize;
 
 use self::value::Typed;
@@ -96,16 +96,19 @@ impl Rows {
             None => row.raw(r#","args":null"#),
         };
         row.array(r#","attributes":"#, &launch.attributes, |row, (id, bytes)| {
-            row.value(r#"{"id":"#, id).value(r#","bytes":"#, &values::hex(bytes)).raw("}");
+            row.value(r#"{"id":"#, id).bytes(r#","bytes":"#, bytes).raw("}");
         });
         row.value(r#","notes":"#, notes).raw("}").print(console)
     }
 }
 
 fn add_argument(row: &mut Builder, fields: &str, value: &Typed<'_>, argument: &Argument) {
-    row.raw("{").raw(fields).raw(r#","bytes":""#).raw(&values::hex(&argument.bytes));
-    row.value(r#"","value":"#, value).array(r#","pointers":"#, &argument.pointers, add_pointer);
-    row.raw("}");
+    row.raw("{").raw(fields).bytes(r#","bytes":"#, &argument.bytes);
+    match value.address() {
+        Some(address) => row.address(r#","value":"#, address),
+        None => row.value(r#","value":"#, value),
+    };
+    row.array(r#","pointers":"#, &argument.pointers, add_pointer).raw("}");
 }
 
 fn add_pointer(row: &mut Builder, pointer: &Pointer) {

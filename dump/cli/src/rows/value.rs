@@ -55,6 +55,11 @@ impl<'a> Typed<'a> {
         Self::of(param, &argument.bytes, &argument.pointers, 0)
     }
 
+    /// Its value, if its type is a pointer. Most arguments are, and they have a faster way out.
+    pub fn address(&self) -> Option<u64> {
+        if let Some(Value::Pointer(address)) = self.value { Some(address) } else { None }
+    }
+
     fn of(field: &'a Field, bytes: &'a [u8], pointers: &'a [Pointer], at: usize) -> Self {
         Self { ty: field.ty.as_ref(), value: field.read(bytes), bytes, pointers, at }
     }

@@ -1,7 +1,7 @@
 //! Reads stored memory.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Result, error, open};
@@ -67,7 +67,11 @@ fn read_at(
         Some(file) => file,
         None => file.insert(open(path)?),
     };
-    let outcome = file.seek(SeekFrom::Start(position)).and_then(|_| file.read_exact(to));
+    #[cfg(unix)]
+    let outcome = std::os::unix::fs::FileExt::read_exact_at(file, to, position);
+    #[cfg(not(unix))]
+    let outcome = std::io::Seek::seek(file, std::io::SeekFrom::Start(position))
+        .and_then(|_| std::io::Read::read_exact(file, to));
     outcome.map_err(|cause| match cause.kind() {
         ErrorKind::UnexpectedEof => {
             error(path, format!("chunk {number} lies past the end; is the file cut short?"))

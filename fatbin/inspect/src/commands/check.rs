@@ -32,7 +32,9 @@ pub struct Args {
 
 #[derive(clap::ValueEnum, Clone, Copy)]
 enum Requirement {
+    /// Every GPU has machine code
     Native,
+    /// The driver may have to compile or link first
     Jit,
 }
 

@@ -169,3 +169,16 @@ fn a_file_of_types_may_be_saved_by_any_editor() {
     }
     kernels(b"").exits(2).says("my types.h: the file of types is empty");
 }
+
+#[test]
+fn a_file_for_windows_keeps_its_own_types_beside_one_for_linux() {
+    // The flags of the first entry, which say what system it was built for.
+    let mut windows = read("layouts.fatbin");
+    windows[16 + 40] |= 0x40;
+    let types = b"void saxpy(long count, float gain, const float *in, float *out);";
+    let folder = folder(&[("linux", &read("layouts.fatbin")), ("windows", &windows), ("h", types)]);
+    let line = "kernels --json --kernel saxpy --types h linux windows";
+    let mut rows = run(command(line).current_dir(&folder)).exits(0).rows();
+    rows.retain(|row| row["entry"] == 0);
+    assert_eq!([&rows[0]["params"][0]["type"], &rows[1]["params"][0]["type"]], ["int", "long"]);
+}
