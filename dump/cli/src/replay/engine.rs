@@ -6,7 +6,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use fatbin::Image;
+use fatbin::{Image, ImageKind};
 use fatbin_console::text;
 
 use super::Options;
@@ -93,7 +93,7 @@ impl Engine<'_> {
 
     /// The image to load. The driver reads as many arguments as its kernel has, whatever it is given.
     fn image(&self, scene: &Scene<'_>) -> Result<Vec<u8>> {
-        let image = self.module.clone().map_or_else(|| scene.image(), Ok)?;
+        let image = self.module.as_deref().map_or_else(|| scene.image(), without_encoding)?;
         let name = scene.name()?;
         let signature = match Image::new(&image)
             .and_then(|image| image.signature(name, self.device.gpu))
@@ -156,6 +156,17 @@ impl Engine<'_> {
         })?;
         Message::Note(format!("the debug buffer of {words} is in {}", path.display())).send()
     }
+}
+
+/// An editor may save PTX as UTF-16 or with a byte order mark, and a driver takes plain text.
+fn without_encoding(image: &[u8]) -> Result<Vec<u8>> {
+    let is_ptx = Image::new(image).is_ok_and(|image| image.kind() == ImageKind::Ptx);
+    let container = is_ptx.then(|| fatbin::scan(image).flatten().next()).flatten();
+    let Some(entry) = container.and_then(|container| container.entries().next()) else {
+        return Ok(image.into());
+    };
+    let text = entry?.data()?;
+    Ok(text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&text).into())
 }
 
 fn relocator<'a>(

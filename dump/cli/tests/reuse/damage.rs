@@ -48,6 +48,7 @@ fn files_below(folder: &Path) -> Vec<PathBuf> {
     children.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
 }
 
+/// `FATBIN_DAMAGE_ROUNDS` asks for a longer search.
 #[test]
 fn random_damage_to_any_file_is_never_a_panic() {
     let (mut random, mut errors) = (fastrand::Rng::with_seed(1), 0);

@@ -103,7 +103,7 @@ fn a_download_that_was_cut_short_is_never_taken_for_whole() {
         let lengths = [3, 64, 100, bytes.len() - 1].into_iter();
         let lengths = lengths.chain((1..12).map(|part| bytes.len() * part / 12));
         let kernels =
-            |bytes: &[u8]| run(command("kernels f").current_dir(&folder(&[("f", bytes)])));
+            |bytes: &[u8]| run(command("kernels f").current_dir(folder(&[("f", bytes)]).path()));
         let whole = kernels(&bytes).success();
         for length in lengths {
             let outcome = kernels(&bytes[..length]);

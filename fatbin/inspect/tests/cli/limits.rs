@@ -14,7 +14,7 @@ fn list(bytes: &[u8]) -> Outcome {
         command.args(["-c", r#"ulimit -d 1048576 && exec "$0" "$@""#, program]);
     }
     command.args(["list", "--json", "f"]).env("RAYON_NUM_THREADS", "2");
-    run(command.current_dir(&folder(&[("f", bytes)])))
+    run(command.current_dir(folder(&[("f", bytes)]).path()))
 }
 
 /// A zip of two members, the first of which states this size.
