@@ -2,7 +2,7 @@
 //! interposer and the readers share this, so that they agree on what a pointer is.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -41,8 +41,14 @@ impl Pointer {
         self.address - self.allocation.address
     }
 
+    /// Of pointers that are in order, the one that takes just these bytes.
+    pub fn filling(pointers: &[Self], bytes: Range<usize>) -> Option<&Self> {
+        let index = pointers.binary_search_by_key(&bytes.start, |pointer| pointer.offset).ok()?;
+        Some(&pointers[index]).filter(|pointer| pointer.range() == bytes)
+    }
+
     /// The bytes that it takes.
-    pub fn range(&self) -> std::ops::Range<usize> {
+    pub fn range(&self) -> Range<usize> {
         self.offset..self.offset + if self.tensor_map.is_some() { TENSOR_MAP_SIZE } else { 8 }
     }
 }
@@ -96,21 +102,29 @@ impl Memory {
 
     /// The pointers in one argument, in order.
     pub fn pointers_in_argument(&self, bytes: &[u8]) -> Vec<Pointer> {
-        let mut found = self.pointers_in_buffer(bytes);
-        if let (Ok(word), true) = (<[u8; 8]>::try_from(bytes), found.is_empty()) {
+        if let Ok(word) = bytes.try_into().map(u64::from_le_bytes) {
             // Some libraries fill only half of the argument with a 32-bit address.
-            let low = self.pointer(0, u64::from_le_bytes(word) & 0xFFFF_FFFF);
-            found.extend(low.filter(|pointer| pointer.allocation.kind == MemoryKind::Legacy));
+            let is_legacy = |pointer: &Pointer| pointer.allocation.kind == MemoryKind::Legacy;
+            let low = || self.pointer(0, word & 0xFFFF_FFFF).filter(is_legacy);
+            return self.pointer(0, word).or_else(low).map_or(Vec::new(), |pointer| vec![pointer]);
         }
+        let mut found = self.pointers_in_buffer(bytes);
         // A packed struct can hold a pointer anywhere. A 32-bit one would match by chance.
         let (aligned, bounds) = (found.len(), self.bounds());
         for (offset, word) in
             bytes.array_windows().enumerate().filter(|(offset, _)| offset % 8 != 0)
         {
             let address = u64::from_le_bytes(*word);
-            let overlaps =
-                |other: &Pointer| other.offset < offset + 8 && offset < other.range().end;
-            if address >> 32 != 0 && bounds.contains(&address) && !found.iter().any(overlaps) {
+            // Both lists are in order, so only the last that starts early enough can overlap.
+            let overlaps = |others: &[Pointer]| {
+                let earlier = &others[..others.partition_point(|other| other.offset < offset + 8)];
+                earlier.last().is_some_and(|other| offset < other.range().end)
+            };
+            if address >> 32 != 0
+                && bounds.contains(&address)
+                && !overlaps(&found[..aligned])
+                && !overlaps(&found[aligned..])
+            {
                 found.extend(self.pointer(offset, address));
             }
         }

@@ -9,7 +9,6 @@ use fatbin::types::{Scalar, Type};
 use fatbin_console::{Console, TypesOption, text};
 use fatbin_recording::Pointer;
 use fatbin_recording::read::Launch;
-use fatbin_recording::settings::Buffers;
 
 use crate::contents::{Contents, Stored, blocks, span_end};
 use crate::npy::{self, Layout};
@@ -29,7 +28,7 @@ pub struct Args {
     /// The offset of the pointer within the argument, where a struct holds several
     #[arg(long, value_name = "OFFSET")]
     at: Option<usize>,
-    /// Before or after the launch
+    /// Which copy of the memory
     #[arg(long)]
     when: When,
     /// Where to write: raw bytes, or an array if it ends in .npy; `-` is standard output
@@ -47,16 +46,19 @@ pub struct Args {
 
 #[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
 enum When {
+    /// Before the launch
     Pre,
+    /// After it
     Post,
 }
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let recording = recordings::one(&args.dir)?;
+    let is_printed = args.output.as_os_str() == "-";
     ensure!(
-        recording.process().buffers == Buffers::Full,
-        "the recording holds no memory; record with --buffers full"
+        !is_printed || !console.is_terminal(),
+        "raw memory is not written to a terminal; pipe it, as to `od`, or name a file"
     );
+    let recording = recordings::with_bytes(&args.dir)?;
     let launch = recordings::launch(&recording, args.launch)?;
     let pointer = choose(args, &launch)?;
     let snapshots = Snapshots::of(&recording, &launch)?;
@@ -105,10 +107,8 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     }
 
     let cannot_write = || format!("cannot write {}", args.output.display());
-    let mut file = (args.output.as_os_str() != "-")
-        .then(|| File::create(&args.output))
-        .transpose()
-        .with_context(cannot_write)?;
+    let mut file =
+        (!is_printed).then(|| File::create(&args.output)).transpose().with_context(cannot_write)?;
     let mut write = |bytes: &[u8]| match &mut file {
         Some(file) => file.write_all(bytes).with_context(cannot_write),
         None => Ok(console.write(bytes)?),

@@ -1,20 +1,19 @@
-//! The rows of `replay`, `diff` and `nan`, and the account of how much they could judge.
+//! The rows of `replay`, `diff` and `nan`.
 
-use std::collections::BTreeMap;
+mod report;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fatbin::types::Value;
-use fatbin_console::{Console, text};
+use fatbin_console::{json, text};
 use fatbin_recording::read::Launch;
 use serde::{Deserialize, Serialize};
 
+pub use self::report::{Counts, Report};
 use crate::compare::{Route, Tally, View};
 use crate::rows::Exact;
 use crate::scene::Skip;
 
 const NAME_WIDTH: usize = 60;
-/// In `diff`, stale bytes can make every launch inconclusive. JSON has them all.
-const SHOWN_DOUBTS: u64 = 5;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,7 +31,7 @@ pub enum Finding {
 }
 
 impl Finding {
-    pub fn is_judged(self) -> bool {
+    fn is_judged(self) -> bool {
         !matches!(self, Self::Skipped | Self::Inconclusive)
     }
 
@@ -85,10 +84,9 @@ pub struct Row {
 /// A row as it is printed. This is what crosses from a worker, so no number is parsed again.
 #[derive(Serialize, Deserialize)]
 pub struct Line {
-    pub index: u64,
+    index: u64,
     pub finding: Finding,
     pub text: String,
-    reason: Option<String>,
     json: String,
 }
 
@@ -142,29 +140,32 @@ impl Row {
     }
 
     pub fn line(self) -> Line {
-        let json = serde_json::to_string(&self).expect("a row has only plain fields");
-        Line {
-            index: self.index,
-            finding: self.finding,
-            text: self.text(),
-            json,
-            reason: self.reason,
-        }
+        let (text, json) = (self.text(), json::to_string(&self));
+        Line { index: self.index, finding: self.finding, text, json }
     }
 
-    fn text(&self) -> String {
-        let name =
-            self.kernel.as_deref().map(|name| format!(" {}", short_name(name))).unwrap_or_default();
-        let head = format!("launch {}{name}: {}", self.index, self.finding.words());
+    /// The memory or the argument that it is about, in words.
+    pub fn place(&self) -> String {
         let mut place = match (&self.buffer, self.arg.zip(self.at)) {
             (Some(buffer), _) => buffer.clone(),
             (None, Some((arg, 0))) => format!("the value of argument {arg}"),
             (None, Some((arg, at))) => format!("the value of argument {arg} @{at}"),
             (None, None) => String::new(),
         };
-        let unit = if self.ty.is_some() { "element" } else { "byte" };
-        place.extend(self.element.map(|element| format!(", {unit} {element}")));
+        place.extend(self.element.map(|element| format!(", {} {element}", self.unit())));
         place.extend(self.member.map(|member| format!(" @{member}")));
+        place
+    }
+
+    fn unit(&self) -> &'static str {
+        if self.ty.is_some() { "element" } else { "byte" }
+    }
+
+    fn text(&self) -> String {
+        let name =
+            self.kernel.as_deref().map(|name| format!(" {}", short_name(name))).unwrap_or_default();
+        let head = format!("launch {}{name}: {}", self.index, self.finding.words());
+        let (mut place, unit) = (self.place(), self.unit());
         place.extend(self.ty.as_ref().map(|ty| format!(" ({ty})")));
         place.extend(self.actual.map(|actual| format!(" is {}", actual.0)));
         place.extend(self.expected.map(|expected| format!(", expected {}", expected.0)));
@@ -200,85 +201,4 @@ impl Row {
 pub fn short_name(symbol: &str) -> String {
     let description = fatbin::Kernel::new(symbol, fatbin::Signature::default()).describe();
     text::shorten(description.function().unwrap_or(symbol), NAME_WIDTH).into()
-}
-
-/// How many launches had each finding.
-#[derive(Default)]
-pub struct Counts {
-    launches: BTreeMap<Finding, u64>,
-    last: Option<u64>,
-}
-
-impl Counts {
-    /// A launch counts once, however many rows it has.
-    pub fn add(&mut self, line: &Line) {
-        if self.last.replace(line.index) != Some(line.index) {
-            *self.launches.entry(line.finding).or_default() += 1;
-        }
-    }
-
-    fn sum(&self, wanted: impl Fn(Finding) -> bool) -> u64 {
-        self.launches.iter().filter(|entry| wanted(*entry.0)).map(|entry| entry.1).sum()
-    }
-}
-
-impl std::fmt::Display for Counts {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "judged {} of {}",
-            self.sum(Finding::is_judged),
-            text::count(self.sum(|_| true), "launch")
-        )?;
-        self.launches
-            .iter()
-            .try_for_each(|(finding, count)| write!(f, "; {}: {count}", finding.words()))
-    }
-}
-
-/// Prints rows, and sets the exit status by them.
-pub struct Report<'a> {
-    console: &'a Console,
-    counts: Counts,
-    /// In a search, the reasons of the rows that are only counted.
-    unlisted: Option<BTreeMap<String, u64>>,
-}
-
-impl<'a> Report<'a> {
-    /// A report with every launch.
-    pub fn full(console: &'a Console) -> Self {
-        Self { console, counts: Counts::default(), unlisted: None }
-    }
-
-    /// A report of a search, in which matches and skipped launches are only counted.
-    pub fn search(console: &'a Console) -> Self {
-        Self { unlisted: Some(BTreeMap::new()), ..Self::full(console) }
-    }
-
-    pub fn add(&mut self, line: Line) -> Result<()> {
-        self.counts.add(&line);
-        if line.finding.is_fault() {
-            self.console.finding();
-        }
-        let is_surplus = line.finding == Finding::Inconclusive
-            && self.counts.sum(|finding| finding == line.finding) > SHOWN_DOUBTS;
-        match &mut self.unlisted {
-            Some(reasons) if matches!(line.finding, Finding::Match | Finding::Skipped) => {
-                line.reason.into_iter().for_each(|reason| *reasons.entry(reason).or_default() += 1);
-            }
-            _ if self.console.is_json() => self.console.write((line.json + "\n").as_bytes())?,
-            Some(_) if is_surplus => {}
-            _ => self.console.line(line.text)?,
-        }
-        Ok(())
-    }
-
-    pub fn finish(self) -> Result<()> {
-        for (reason, count) in self.unlisted.iter().flatten() {
-            self.console.note(format_args!("{}: {reason}", text::count(*count, "launch")));
-        }
-        self.console.note(&self.counts);
-        ensure!(self.counts.sum(Finding::is_judged) > 0, "no launch could be judged");
-        Ok(())
-    }
 }
