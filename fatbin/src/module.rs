@@ -92,6 +92,13 @@ impl Kernel {
         }
     }
 
+    /// The same kernel as a program on Windows has it, where `long` is 4 bytes. A fatbin says that
+    /// by itself, and bare PTX or a bare cubin does not.
+    #[must_use]
+    pub fn for_windows(self) -> Self {
+        Self { is_for_windows: true, ..self }
+    }
+
     /// The symbol name, which is mangled for C++.
     pub fn name(&self) -> &str {
         &self.name

@@ -69,6 +69,12 @@ impl<'a> Typing<'a> {
             .clone()
             .zip(record.capability.map(|(major, minor)| Gpu::new(major, minor)));
         let code = key.map(|key| self.code(key)).unwrap_or_default();
+        let driver = self.recording.process().driver.as_deref().unwrap_or_default();
+        let is_windows = driver.to_ascii_lowercase().ends_with(".dll");
+        let describe = |typer: &Typer, kernel: &Kernel| match is_windows {
+            true => typer.describe(&kernel.clone().for_windows()),
+            false => typer.describe(kernel),
+        };
         // The recorded layout may be the driver's, which has the last word.
         let described = code.iter().find_map(|(module, typer)| {
             let kernel = module.kernel(plain.name())?;
@@ -76,9 +82,9 @@ impl<'a> Typing<'a> {
                 .signature()
                 .layout()
                 .eq(plain.signature().layout())
-                .then(|| typer.describe(kernel))
+                .then(|| describe(typer, kernel))
         });
-        described.unwrap_or_else(|| self.user.typer().describe(&plain))
+        described.unwrap_or_else(|| describe(&self.user.typer(), &plain))
     }
 
     fn code(&mut self, key: (String, Gpu)) -> Rc<Code> {

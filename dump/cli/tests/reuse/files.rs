@@ -7,6 +7,7 @@ use std::process::Stdio;
 
 use fatbin_fixtures::{client, run};
 
+use crate::forge::Forge;
 use crate::{Desk, floats};
 
 const DUMP: &str = env!("CARGO_BIN_EXE_fatbin-dump");
@@ -56,4 +57,21 @@ fn what_is_no_recording_is_named() {
     desk.dump("show a").exits(1).says("no launch matched");
     std::fs::write(desk.path("a/events.bin"), "<html>").unwrap();
     desk.dump("show a").exits(2).says("not a recording of fatbin-dump");
+}
+
+#[test]
+fn a_long_has_the_size_of_the_system_that_recorded_it() {
+    let desk = Desk::new();
+    for (program, size) in [("program", 8), ("program.exe", 4)] {
+        let mut forge = Forge::new(&desk.path(program), program);
+        let kernel = forge.kernel("_Z4fillPl", &[(0, 8)], serde_json::json!({}));
+        forge.launch_over(
+            kernel,
+            &crate::forge::address(0).to_le_bytes(),
+            &[[vec![0; 16], vec![1; 16]]],
+        );
+        forge.finish();
+        let line = format!("buffer {program} --launch 0 --arg 0 --when post --count 1 -o -");
+        assert_eq!(desk.dump(&line).success().len(), size);
+    }
 }

@@ -61,6 +61,7 @@ impl Forge {
         };
         forge.event(json!({"process": {
             "command": [program], "host": "host", "pid": 1, "start_unix_nanoseconds": 0, "buffers": "full",
+            "driver": if program.ends_with(".exe") { "nvcuda.dll" } else { "libcuda.so.1" },
         }}));
         forge
     }

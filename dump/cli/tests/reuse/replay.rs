@@ -120,6 +120,10 @@ fn an_edited_module_fills_a_debug_buffer() {
     std::fs::write(desk.path("edited.ptx"), edited).unwrap();
     let replay = |options| desk.dump(&format!("replay a --driver good.so --launches 3 {options}"));
     replay("--module same.ptx").exits(0);
+    let wide =
+        format!("\u{FEFF}{ptx}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    std::fs::write(desk.path("wide.ptx"), wide).unwrap();
+    replay("--module wide.ptx").exits(0);
     replay("--module edited.ptx").exits(2).says("pass --debug-buffer");
     replay("--module same.ptx --debug-buffer").exits(2).says("one more pointer");
     std::os::unix::fs::symlink("same.ptx", desk.path("debug-3.bin")).unwrap();
