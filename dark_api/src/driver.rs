@@ -107,8 +107,12 @@ impl Driver {
         }
     }
 
-    /// Opens the driver in this file. That runs the file's code, so it must be one that you trust.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, DriverError> {
+    /// Opens the driver in this file.
+    ///
+    /// # Safety
+    ///
+    /// This runs the file's code, and calls its exports as the driver API declares them.
+    pub unsafe fn open(path: impl AsRef<Path>) -> Result<Self, DriverError> {
         let path = path.as_ref();
         // The loader would search for a bare name, and might find another file.
         match std::path::absolute(path) {

@@ -10,6 +10,14 @@ pub const MAX_UNPACKED_SIZE: u64 = 2 << 30;
 /// The most bytes that `fatbin-inspect` unpacks for one member of a wheel or zip.
 pub const MAX_MEMBER_SIZE: u64 = 16 << 30;
 
+/// How many times its own size a zip may unpack to in `fatbin-inspect`, with the zips inside it.
+/// Deflate cannot do better, so only members that overlap or that are zips themselves can pass it.
+pub const MAX_EXPANSION: u64 = 1032;
+
+/// The most bytes of memory that `fatbin-dump` reads for one moment of a recording. Chunks can
+/// repeat, so a few records can describe any amount.
+pub const MAX_SNAPSHOT_SIZE: u64 = 1 << 40;
+
 /// The most archives that may lie inside one another.
 pub const MAX_ARCHIVE_DEPTH: usize = 8;
 
@@ -19,6 +27,10 @@ pub const MAX_OVERLAP: usize = 4;
 
 /// The longest name of a kernel, variable, section or member.
 pub const MAX_NAME_LENGTH: usize = 64 << 10;
+
+/// The longest that a demangled name may be. Back-references let a short name stand for an
+/// exponentially long one. Past this, or past [`MAX_NESTING`], a name stays mangled.
+pub const MAX_DEMANGLED_LENGTH: usize = 1 << 20;
 
 /// The most bytes of parameters in a kernel. A cubin has 16 bits for them; CUDA allows 32,764.
 pub const MAX_PARAM_SIZE: u32 = 0xFFFF;

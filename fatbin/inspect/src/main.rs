@@ -14,6 +14,10 @@ use fatbin_console::Console;
 
 use commands::{check, diff, extract, kernels, list, size, summary, tables, verify};
 
+// Workers make many small values that other threads free, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Shows the CUDA device code in executables, libraries, archives, wheels and folders.
 ///
 /// With no command, it prints a summary of each PATH.

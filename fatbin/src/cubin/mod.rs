@@ -2,8 +2,7 @@
 
 mod records;
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use goblin::elf::SectionHeader;
 use goblin::elf::section_header::{SHN_LORESERVE, SHN_XINDEX, SHT_SYMTAB, SHT_SYMTAB_SHNDX};
 use goblin::elf::sym::{STT_FUNC, STT_OBJECT, Sym, Symtab};

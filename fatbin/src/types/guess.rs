@@ -1,7 +1,7 @@
 //! Guesses what PyTorch's tensors hold. Its elementwise kernels take them as `char*`, and name
 //! their type in the functor.
 
-use super::demangle::split;
+use super::list::split;
 use super::mangled::{Reader, unqualified};
 use super::{Description, Field, Scalar, Shape, Source, Type};
 

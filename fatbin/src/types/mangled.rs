@@ -1,6 +1,7 @@
 //! Types from a demangled parameter list.
 
-use super::demangle::{Declaration, split};
+use super::demangle::Declaration;
+use super::list::split;
 use super::{Field, Source, Type, builtin, numba};
 use crate::Kernel;
 use crate::limits::MAX_TYPE_DEPTH;
@@ -10,11 +11,9 @@ pub(super) fn apply(declaration: &Declaration, kernel: &Kernel, params: &mut [Fi
     let Some(ranges) = &declaration.params else { return };
     let reader = Reader { is_for_windows: kernel.is_for_windows, declared: &|_| None };
     let spelled = ranges.iter().map(|range| &declaration.text[range.clone()]);
-    // cpp_demangle prints `Wrapper<T>...` for an empty pack as one parameter, `Wrapper<>`.
-    let has_empty_pack = ranges.len() == params.len() + 1 && declaration.text.ends_with("<>)");
     if numba::is_kernel(declaration) {
         numba::apply(spelled, &reader, params);
-    } else if ranges.len() == params.len() || has_empty_pack {
+    } else if ranges.len() == params.len() {
         params.iter_mut().zip(spelled).for_each(|(param, text)| fit(param, reader.read(text, 0)));
     }
 }
@@ -62,7 +61,9 @@ impl Reader<'_> {
         let arguments = || {
             let arguments = split(text, open + 1..text.len() - 1);
             let argument = |index: usize| Some(text[arguments.get(index)?.clone()].trim());
-            let count = argument(1).and_then(|count| count.rsplit(')').next()?.parse().ok());
+            // It is written as `4`, `4ul` or `(short)4`.
+            let digits = argument(1).and_then(|count| count.rsplit(')').next());
+            let count = digits.and_then(|digits| digits.trim_end_matches(['u', 'l']).parse().ok());
             Some((self.read(argument(0)?, depth), count))
         };
         builtin::instance(text, &text[..open], arguments, Source::Mangling)

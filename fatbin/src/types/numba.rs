@@ -1,6 +1,7 @@
 //! Numba names a kernel for its Python arguments, and passes most of them as several parameters.
 
-use super::demangle::{Declaration, split};
+use super::demangle::Declaration;
+use super::list::split;
 use super::mangled::Reader;
 use super::{Field, Scalar, Source, Type};
 use crate::limits::MAX_TYPE_DEPTH;

@@ -5,3 +5,4 @@
 mod bodies;
 mod coverage;
 mod declarations;
+mod names;

@@ -1,10 +1,9 @@
 //! Checks that a record agrees with itself, so that its users need not.
 
+use fatbin::limits::MAX_SNAPSHOT_SIZE;
+
 use crate::format::CHUNK_SIZE;
 use crate::records::{Region, Snapshot};
-
-/// Chunks can repeat, so a few records can describe any amount. No GPU reaches this much.
-const MAX_SNAPSHOT_SIZE: u64 = 1 << 40;
 
 type Checked<T = ()> = Result<T, String>;
 

@@ -52,12 +52,14 @@ struct ProblemRow {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result<()> {
-    let driver = args.driver.as_ref().map_or_else(Driver::system, Driver::open);
+    // SAFETY: The user has named the file as a driver.
+    let open = |path| unsafe { Driver::open(path) };
+    let driver = args.driver.as_ref().map_or_else(Driver::system, open);
     let driver = driver.map_err(|error| match error {
         DriverError::NotInstalled => anyhow!("{error}; pass --driver PATH"),
         error => error.into(),
     })?;
-    let other = args.against.as_ref().map(Driver::open).transpose()?;
+    let other = args.against.as_ref().map(open).transpose()?;
 
     let mut uuids: Vec<Uuid> = KNOWN_TABLES.iter().map(|table| table.uuid).collect();
     for uuid in &args.uuid {

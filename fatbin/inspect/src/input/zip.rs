@@ -3,16 +3,13 @@
 use std::io::{self, Cursor, Read};
 use std::sync::mpsc::SendError;
 
-use fatbin::limits::{MAX_ARCHIVE_DEPTH, MAX_MEMBER_SIZE};
+use fatbin::limits::{MAX_ARCHIVE_DEPTH, MAX_EXPANSION, MAX_MEMBER_SIZE};
 use zip::ZipArchive;
 
 use super::walk::{Sent, Step, Walker};
 use super::{Bytes, Name};
 
-/// How many times its own size a zip may unpack to, with the zips inside it. Deflate cannot do
-/// better, so only members that overlap or that are zips themselves can pass it.
-const MAX_EXPANSION: u64 = 1032;
-/// A small zip may unpack to this much more.
+/// A small zip may unpack to this much more than [`MAX_EXPANSION`] allows.
 const ALLOWANCE: u64 = 32 << 20;
 /// Even an empty member takes time, so it counts as this much.
 const LEAST_CHARGE: u64 = 4096;

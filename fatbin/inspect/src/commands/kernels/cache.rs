@@ -1,11 +1,11 @@
 //! Demangles and formats each kernel once, though a library holds it for many architectures.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use fatbin::types::{Description, Field, Misfit, Typer};
 use fatbin::{Kernel, Signature};
 use fatbin_console::{FieldJson, KernelFilter, json};
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::signature;

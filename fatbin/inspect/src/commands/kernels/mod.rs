@@ -128,7 +128,9 @@ fn decode(
 /// architectures.
 fn json_rows(found: &Found<'_>, decoded: &Decoded) -> Vec<u8> {
     let location = json::fields(&found.location());
-    let mut rows = Vec::new();
+    // Room for the usual length of the last object.
+    let length = |(_, rendered): (_, &Arc<Rendered>)| location.len() + rendered.text.len() + 128;
+    let mut rows = Vec::with_capacity(decoded.matches().map(length).sum());
     for (kernel, rendered) in decoded.matches() {
         let resources = kernel.resources();
         let usage = json::fields(&Usage {

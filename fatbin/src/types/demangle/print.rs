@@ -1,0 +1,305 @@
+//! Prints a parsed name in the style of GNU's `c++filt`.
+//!
+//! A declarator wraps around what it declares, as in `int (*)[4]`, so a type has two sides.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::Declaration;
+use super::tree::{Function, Id, Node};
+use crate::limits::{MAX_DEMANGLED_LENGTH, MAX_NESTING};
+
+/// What template parameters stand for at some place.
+#[derive(Clone, Copy, Default)]
+struct Scope<'s> {
+    arguments: &'s [Id],
+    /// Where the arguments themselves are read.
+    outer: Option<&'s Scope<'s>>,
+    /// In a lambda's parameters, they stand for its `auto`s.
+    is_lambda: bool,
+}
+
+/// Where the innermost expansion has got to.
+#[derive(Clone, Copy, Default)]
+struct Expansion {
+    index: usize,
+    /// Known once the pattern has led to a pack.
+    length: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Left,
+    Right,
+}
+
+struct Printer<'a> {
+    nodes: &'a [Node<'a>],
+    text: String,
+    expansion: Option<Expansion>,
+    depth: usize,
+    /// Empty packs take time and print nothing, so the text's length does not bound the work.
+    steps: usize,
+}
+
+/// `None` if a template parameter stands for nothing, or a limit is passed.
+pub(super) fn declaration(nodes: &[Node<'_>], root: Id, capacity: usize) -> Option<Declaration> {
+    let text = String::with_capacity(capacity);
+    let mut printer = Printer { nodes, text, expansion: None, depth: 0, steps: 0 };
+    let (name, params) = match &nodes[root] {
+        Node::Declared(name, function) => {
+            let mut params = Vec::new();
+            (printer.declared(*name, function, Scope::default(), Some(&mut params))?, Some(params))
+        }
+        _ => printer.print(root, Scope::default()).map(|()| (0..printer.text.len(), None))?,
+    };
+    Some(Declaration { text: printer.text, name, params })
+}
+
+type Ranges<'r> = Option<&'r mut Vec<Range<usize>>>;
+
+impl<'a> Printer<'a> {
+    fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    fn step(&mut self) -> Option<()> {
+        self.steps += 1;
+        (self.steps.max(self.text.len()) <= MAX_DEMANGLED_LENGTH).then_some(())
+    }
+
+    /// Follows template parameters to what they stand for.
+    fn resolve<'s>(&mut self, id: Id, mut scope: Scope<'s>) -> Option<(&'a Node<'a>, Scope<'s>)> {
+        let mut node = &self.nodes[id];
+        while let Node::Param(index) = node
+            && !scope.is_lambda
+        {
+            self.step()?;
+            (node, scope) = (&self.nodes[*scope.arguments.get(*index)?], *scope.outer?);
+            if let (Node::Pack(all), Some(expansion)) = (node, &mut self.expansion) {
+                expansion.length.get_or_insert(all.len());
+                node = all.get(expansion.index).map_or(&Node::Text(""), |&one| &self.nodes[one]);
+            }
+        }
+        Some((node, scope))
+    }
+
+    fn print(&mut self, id: Id, scope: Scope<'_>) -> Option<()> {
+        if self.side(id, scope, Side::Left)? {
+            self.side(id, scope, Side::Right)?;
+        }
+        Some(())
+    }
+
+    /// Says whether the node has a right side.
+    fn side(&mut self, id: Id, scope: Scope<'_>, side: Side) -> Option<bool> {
+        self.step().filter(|()| self.depth < MAX_NESTING)?;
+        let (node, scope) = self.resolve(id, scope)?;
+        self.depth += 1;
+        let has_right = match (node, side) {
+            (Node::Qualified(..) | Node::Pointer(..) | Node::Member(..), _) => {
+                self.modified(node, scope, side)?
+            }
+            (Node::Array(element, _), Side::Left) => {
+                self.side(*element, scope, side).map(|_| true)?
+            }
+            (Node::Array(element, length), Side::Right) => {
+                self.push(if self.text.ends_with(']') { "[" } else { " [" });
+                self.print(*length, scope)?;
+                self.push("]");
+                self.side(*element, scope, side)?
+            }
+            (Node::Function(function), Side::Left) => {
+                self.result(function, scope).map(|()| true)?
+            }
+            (Node::Function(function), Side::Right) => {
+                self.params(function, scope, None).map(|()| true)?
+            }
+            (_, Side::Left) => self.whole(node, scope).map(|()| false)?,
+            (_, Side::Right) => false,
+        };
+        self.depth -= 1;
+        Some(has_right)
+    }
+
+    /// A type with a qualifier, a pointer or a reference on it.
+    fn modified(&mut self, node: &Node<'_>, mut scope: Scope<'_>, side: Side) -> Option<bool> {
+        let (mut target, mut symbol) = match *node {
+            Node::Qualified(target, symbol) | Node::Pointer(target, symbol) => (target, symbol),
+            Node::Member(target, _) => (target, "::*"),
+            _ => return None,
+        };
+        let mut inner = self.resolve(target, scope)?;
+        // A reference to a reference is one reference, and `&&` only if both are.
+        while let (Node::Pointer(next, second @ ("&" | "&&")), "&" | "&&") = (inner.0, symbol) {
+            self.step()?;
+            (target, scope, symbol) = (*next, inner.1, symbol.min(second));
+            inner = self.resolve(target, scope)?;
+        }
+        if let Node::Qualified(..) = node {
+            let has_right = self.side(target, scope, side)?;
+            let is_said = self.text.ends_with(symbol) || matches!(inner.0, Node::Function(_));
+            self.push(if side == Side::Left && !is_said { symbol } else { "" });
+            return Some(has_right);
+        }
+        while let Node::Qualified(bare, _) = inner.0 {
+            self.step()?;
+            inner = self.resolve(*bare, inner.1)?;
+        }
+        let is_wrapped = matches!(inner.0, Node::Array(..) | Node::Function(_));
+        if side == Side::Right {
+            self.push(if is_wrapped { ")" } else { "" });
+            return self.side(target, scope, side);
+        }
+        let has_right = self.side(target, scope, side)?;
+        self.push(match (inner.0, node) {
+            (Node::Function(_), _) => "(",
+            (Node::Array(..), _) => " (",
+            (_, Node::Member(..)) => " ",
+            _ => "",
+        });
+        if let Node::Member(_, class) = node {
+            self.print(*class, scope)?;
+        }
+        self.push(symbol);
+        Some(has_right)
+    }
+
+    /// A node that has only a left side.
+    fn whole(&mut self, node: &Node<'_>, scope: Scope<'_>) -> Option<()> {
+        match node {
+            Node::Text(text) => self.push(text),
+            Node::Join(parts) | Node::Special(parts) => {
+                parts.iter().try_for_each(|&part| self.print(part, scope))?;
+            }
+            Node::List(items) | Node::Pack(items) => self.list(items, scope, None)?,
+            Node::Nested(outer, name) => {
+                self.print(*outer, scope)?;
+                self.push("::");
+                self.print(*name, scope)?;
+            }
+            Node::Template(name, arguments) => {
+                self.print(*name, scope)?;
+                self.push(if self.text.ends_with('<') { " <" } else { "<" });
+                self.list(arguments, scope, None)?;
+                self.push(if self.text.ends_with('>') { " >" } else { ">" });
+            }
+            Node::Declared(name, function) => _ = self.declared(*name, function, scope, None)?,
+            Node::Expansion(pattern) => _ = self.expand(*pattern, scope, &mut None)?,
+            _ => self.rare(node, scope)?,
+        }
+        Some(())
+    }
+
+    fn rare(&mut self, node: &Node<'_>, scope: Scope<'_>) -> Option<()> {
+        match *node {
+            Node::Unnamed { kind, params, number } => {
+                write!(self.text, "{{{kind}").ok()?;
+                if let Some(params) = params {
+                    self.parenthesized(params, Scope { is_lambda: true, ..scope })?;
+                }
+                write!(self.text, "#{number}}}").ok()
+            }
+            Node::Param(index) => write!(self.text, "auto:{}", index + 1).ok(),
+            Node::PackSize(pack) => {
+                let start = self.text.len();
+                let length = self.expand(pack, scope, &mut None)?;
+                self.text.truncate(start);
+                write!(self.text, "{length}").ok()
+            }
+            Node::Operand(value) => match self.nodes[value] {
+                Node::Text(_) | Node::Nested(..) | Node::Unnamed { .. } => self.print(value, scope),
+                _ => self.parenthesized(value, scope),
+            },
+            _ => None,
+        }
+    }
+
+    fn parenthesized(&mut self, id: Id, scope: Scope<'_>) -> Option<()> {
+        self.push("(");
+        self.print(id, scope).map(|()| self.push(")"))
+    }
+
+    /// Returns where the name stands.
+    fn declared(
+        &mut self,
+        name: Id,
+        function: &Function,
+        outer: Scope<'_>,
+        params: Ranges<'_>,
+    ) -> Option<Range<usize>> {
+        let mut last = &self.nodes[name];
+        while let Node::Nested(_, inner) = last {
+            last = &self.nodes[*inner];
+        }
+        let scope = match last {
+            Node::Template(_, arguments) => {
+                Scope { arguments, outer: Some(&outer), is_lambda: false }
+            }
+            _ => outer,
+        };
+        self.result(function, scope)?;
+        let start = self.text.len();
+        self.print(name, outer)?;
+        let range = start..self.text.len();
+        self.params(function, scope, params).map(|()| range)
+    }
+
+    fn result(&mut self, function: &Function, scope: Scope<'_>) -> Option<()> {
+        if let Some(result) = function.result
+            && !self.side(result, scope, Side::Left)?
+        {
+            self.push(" ");
+        }
+        Some(())
+    }
+
+    fn params(&mut self, function: &Function, scope: Scope<'_>, ranges: Ranges<'_>) -> Option<()> {
+        self.push("(");
+        self.list(&function.params, scope, ranges)?;
+        self.push(")");
+        function.qualifiers.iter().for_each(|word| self.push(word));
+        function.result.map_or(Some(()), |result| self.side(result, scope, Side::Right).map(drop))
+    }
+
+    fn list(&mut self, items: &[Id], scope: Scope<'_>, mut ranges: Ranges<'_>) -> Option<()> {
+        let first = self.text.len();
+        for &item in items {
+            let before = self.text.len();
+            self.push(if before > first { ", " } else { "" });
+            let start = self.text.len();
+            if let Node::Expansion(pattern) = self.nodes[item] {
+                self.expand(pattern, scope, &mut ranges)?;
+            } else {
+                self.print(item, scope)?;
+                ranges.iter_mut().for_each(|ranges| ranges.push(start..self.text.len()));
+            }
+            // An empty pack takes no comma.
+            if self.text.len() == start {
+                self.text.truncate(before);
+            }
+        }
+        Some(())
+    }
+
+    /// Prints the pattern for each argument of the pack in it, and returns their number.
+    fn expand(&mut self, pattern: Id, scope: Scope<'_>, ranges: &mut Ranges<'_>) -> Option<usize> {
+        let (outer, mut expansion) = (self.expansion, Expansion::default());
+        while expansion.index < expansion.length.unwrap_or(1) {
+            self.step()?;
+            self.push(if expansion.index > 0 { ", " } else { "" });
+            let start = self.text.len();
+            self.expansion = Some(expansion);
+            self.print(pattern, scope)?;
+            let length = self.expansion?.length;
+            match length {
+                Some(0) => self.text.truncate(start),
+                Some(_) => ranges.iter_mut().for_each(|ranges| ranges.push(start..self.text.len())),
+                None => self.push("..."),
+            }
+            expansion = Expansion { index: expansion.index + 1, length: length.or(Some(0)) };
+        }
+        self.expansion = outer;
+        expansion.length
+    }
+}
