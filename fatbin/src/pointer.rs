@@ -213,26 +213,21 @@ impl Memory for Foreign {
 /// Whether a run of whole pages can be read.
 #[cfg(target_os = "linux")]
 fn is_mapped(start: usize, length: usize) -> bool {
-    let page = |address: usize| {
-        let mut byte = 0_u8;
-        let local = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
-        let remote = libc::iovec { iov_base: address as *mut c_void, iov_len: 1 };
-        // SAFETY: The kernel writes one byte to `byte`, and checks the other address itself.
-        let copied = unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) };
-        if copied == 1 || std::io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT) {
-            return copied == 1;
-        }
-        // Sandboxes and emulators may lack that call. With no pipe, the caller's promise has to do.
+    use std::os::fd::AsRawFd;
+    /// The most pieces that one write may have.
+    const BATCH: usize = 1024;
+    // The kernel reads a byte of each page into a pipe, and fails where we would fault. Unlike
+    // `process_vm_readv`, that works in sandboxes and emulators too.
+    (0..length).step_by(BATCH * PAGE).all(|first| {
+        let offsets = (first..length).step_by(PAGE).take(BATCH);
+        let byte = |offset| libc::iovec { iov_base: (start + offset) as _, iov_len: 1 };
+        let bytes: Vec<_> = offsets.map(byte).collect();
+        // With no descriptor to spare, the caller's promise has to do.
         let Ok((_reader, writer)) = std::io::pipe() else { return true };
-        // SAFETY: The kernel checks the address.
-        unsafe { libc::write(std::os::fd::AsRawFd::as_raw_fd(&writer), address as _, 1) == 1 }
-    };
-    // SAFETY: `sysconf` has no preconditions.
-    let base = start - start % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    // SAFETY: With `MS_ASYNC` this changes nothing, and fails if the range has a hole. Unlike a
-    // read of each page, it does not bring a library's code in from the disk.
-    let has_no_hole = unsafe { libc::msync(base as _, start - base + length, libc::MS_ASYNC) } == 0;
-    has_no_hole && page(start) && page(start + length - 1)
+        // SAFETY: The kernel checks each address, and the pipe has room.
+        let written = unsafe { libc::writev(writer.as_raw_fd(), bytes.as_ptr(), bytes.len() as _) };
+        written == bytes.len() as isize
+    })
 }
 
 #[cfg(windows)]

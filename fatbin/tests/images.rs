@@ -54,5 +54,9 @@ fn bad_images_are_errors() {
     assert!(cause(wrapper(3, 0, 0)).contains("version 3"));
     assert!(cause(wrapper(1, 8, 0)).contains("no image at 0x8"));
     assert!(cause(Guarded::new(&read("small.fatbin")[..100])).contains("unmapped"));
+    // This size ends in the readable memory beyond the guard.
+    let mut leaping = read("small.fatbin");
+    leaping[8..16].copy_from_slice(&500_000_u64.to_le_bytes());
+    assert!(cause(Guarded::new(&leaping)).contains("unmapped"));
     assert!(cause(Guarded::new(&read("relocatable.cubin")[..100])).contains("headers are damaged"));
 }
