@@ -21,7 +21,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .args(["build", "--locked", "--package", "fatbin-interposer", "--target-dir"])
         .arg(&folder);
     cargo.args((profile == "release").then_some("--release"));
-    if target != var("HOST")? {
+    let is_msvc = target.ends_with("msvc");
+    if is_msvc {
+        // The recorded program's search path may not lead to `vcruntime140.dll`.
+        let given = var("CARGO_ENCODED_RUSTFLAGS").into_iter().filter(|flags| !flags.is_empty());
+        let flags: Vec<_> = given.chain(["-Ctarget-feature=+crt-static".into()]).collect();
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+    }
+    // With `--target`, the flags do not reach build scripts.
+    if is_msvc || target != var("HOST")? {
         cargo.args(["--target", &target]);
         folder.push(&target);
     }

@@ -43,6 +43,31 @@ fn each_part_of_the_grammar_reads_as_in_cxxfilt() {
     }
 }
 
+/// c++filt 2.40 does not know all of these, so the texts are from the source beside each.
+#[test]
+fn newer_constructs_leave_the_parameters_readable() {
+    for (name, params) in [
+        // template <class T> requires C<T> k(T*), with the clause in either place
+        ("_Z1kIiQ1CIT_EEvPS1_", "(int*)"),
+        ("_Z1kIiEvPT_Q1CIS0_E", "(int*)"),
+        // template <template <class> class> k(int*)
+        ("_Z1kITtTyE1AEvPi", "(int*)"),
+        // k(F, int*), for a lambda in `template <class T> Ba::operator T()`
+        ("_Z1kIZN2BacvT_IiEEvEUlvE_EvS1_Pi", ", int*)"),
+        // f6(T a, decltype(a), void (*)(decltype(a)))
+        ("_Z2f6IiEvT_DtfL0p_EPFvS1_E", "(int, decltype ({parm#1}), void (*)(decltype ({parm#1})))"),
+        // f15(I<__alignof__(T)>)
+        ("_Z3f15IiEv1IIJXu11__alignof__T_EEEE", "(I<__alignof__(int)>)"),
+        // f8(I<sizeof...(U)>), where U is int and then T...
+        ("_Z2f8IJiEEv1IIJXsPiDpT_EEEE", "(I<sizeof...(int, int)>)"),
+        // f1(B<(true && ... && T::v)>)
+        ("_Z2f1IJ1VEEv1BIXfLaaLb1EsrT_1vEE", "(B<((true)&&...&&V::v)>)"),
+    ] {
+        let text = demangle(name).unwrap_or_default();
+        assert!(text.ends_with(params), "{name}: {text}");
+    }
+}
+
 #[test]
 fn a_name_that_refers_to_nothing_stays_mangled() {
     for name in
@@ -58,7 +83,17 @@ fn names_that_are_built_to_be_slow_stay_mangled() {
     // Each type holds the one before it twice.
     let doubling: String =
         "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ".chars().map(|n| format!("S_IS{n}_S{n}_E")).collect();
-    for tail in ["SaI".repeat(60), format!("DT{}", "nw".repeat(60)), format!("1aIiE{doubling}")] {
-        assert_eq!(demangle(&format!("_Z1k{tail}")), None, "{tail}");
+    // Under an empty pack, all that is printed is dropped again.
+    let long = format!("60000{}", "a".repeat(60000));
+    let dropped = format!(
+        "IJEEv{long}Dp1CIT_{}E1DI{}E{}",
+        "S0_".repeat(14),
+        "S4_".repeat(300),
+        "S6_".repeat(300)
+    );
+    for tail in
+        ["SaI".repeat(60), format!("DT{}", "nw".repeat(60)), format!("1aIiE{doubling}"), dropped]
+    {
+        assert_eq!(demangle(&format!("_Z1k{tail}")), None, "{tail:.100}");
     }
 }

@@ -50,6 +50,8 @@ fn each_element_of_a_pack_gets_the_pattern() {
 fn a_type_that_does_not_fit_is_dropped() {
     assert_eq!(types("_Z5saxpyifPKfPf", &[4, 8, 8, 4]), "int; ?; float const*; ?");
     assert_eq!(types("_Z5saxpyifPKfPf", &[4, 4, 8]), "?; ?; ?");
+    // An empty pack with no expansion is no parameter.
+    assert_eq!(types("_Z1fIJEEviT_", &[4, 4]), "?; ?");
     assert_eq!(types("_Zgarbage", &[4]), "?");
 }
 

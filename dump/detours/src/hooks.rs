@@ -22,6 +22,9 @@ unsafe extern "C" {
     safe fn _get_heap_handle() -> HANDLE;
 }
 
+/// Detours refuses a second transaction, where it should wait.
+static TURN: Mutex<()> = Mutex::new(());
+
 /// An export of a module, and what its calls go to instead.
 #[derive(Clone, Copy)]
 pub struct Hook {
@@ -57,13 +60,17 @@ pub unsafe fn attach(module: HMODULE, hooks: &[Hook]) -> Result<Attached, HookEr
         let export = export.ok_or_else(|| HookError { hook: Some(hook.name), cause: cause() })?;
         hook.original.store(export as *mut c_void, Ordering::Release);
     }
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: The caller vouches for the detours.
     unsafe { transact(hooks, DetourAttach) }.map(|()| Attached(hooks.into()))
 }
 
 impl Attached {
-    /// Gives the functions their own bytes back.
+    /// Gives the functions their own bytes back. It does not wait for another transaction, whose
+    /// thread an exit may have ended.
     pub fn detach(self) -> Result<(), HookError> {
+        let cause = || io::Error::other("another thread is changing hooks");
+        let _turn = TURN.try_lock().map_err(|_| HookError { hook: None, cause: cause() })?;
         // SAFETY: These are the hooks that were attached.
         unsafe { transact(&self.0, DetourDetach) }
     }
@@ -72,9 +79,6 @@ impl Attached {
 type Change = unsafe extern "system" fn(*mut *mut c_void, *mut c_void) -> i32;
 
 unsafe fn transact(hooks: &[Hook], change: Change) -> Result<(), HookError> {
-    // Detours refuses a second transaction, where it should wait.
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let check = |code: i32, hook: Option<&Hook>| {
         let cause = match code.cast_unsigned() {
             0 => return Ok(()),

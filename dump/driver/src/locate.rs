@@ -43,10 +43,19 @@ fn open(path: &Path) -> Result<Api, String> {
 
 #[cfg(windows)]
 mod platform {
+    use std::ffi::OsString;
+    use std::os::windows::ffi::OsStringExt;
+    use std::path::PathBuf;
+
+    use windows_sys::Win32::System::SystemInformation::GetSystemDirectoryW;
+
     /// The runtime looks only in System32.
-    pub fn candidates() -> Vec<std::path::PathBuf> {
-        let root = std::env::var_os("SystemRoot").map(std::path::PathBuf::from);
-        root.map(|root| root.join("System32").join(super::DRIVER_NAME)).into_iter().collect()
+    pub fn candidates() -> Vec<PathBuf> {
+        let mut folder = [0; 1024];
+        // SAFETY: The buffer has the length that is given.
+        let length = unsafe { GetSystemDirectoryW(folder.as_mut_ptr(), folder.len() as u32) };
+        let folder = OsString::from_wide(folder.get(..length as usize).unwrap_or_default());
+        vec![PathBuf::from(folder).join(super::DRIVER_NAME)]
     }
 }
 

@@ -16,19 +16,19 @@ fn main() {
     let libraries =
         ["libcublasLt", "libcublas."].map(|name| corpus::library("cublas-12", name).path());
     // A child's peak memory starts at its parent's, so the commands go first.
-    let times = libraries.each_ref().map(|library| commands(library));
-    for (library, kernels) in libraries.iter().zip(times) {
+    libraries.iter().for_each(|library| commands(library));
+    for library in &libraries {
         println!("{}", library.file_name().unwrap().display());
         let bytes = std::fs::read(library).unwrap();
         let entries: Vec<_> =
             fatbin::scan(&bytes).flat_map(|c| c.unwrap().entries()).flatten().collect();
         let decode = |decoder: &mut Decoder, entry| _ = black_box(decoder.data(entry).unwrap());
         let bare =
-            seconds(RUNS, || entries.iter().par_bridge().for_each_init(Decoder::new, decode));
-        println!(
-            "  kernels --json takes {:.2}x the {bare:.3} s of decompressing from memory",
-            kernels / bare
-        );
+            || seconds(1, || entries.iter().par_bridge().for_each_init(Decoder::new, decode));
+        // They take turns, since the speed of a shared machine drifts.
+        let ratio =
+            median((0..3 * RUNS).map(|_| cost(&mut inspect("kernels", library)).seconds / bare()));
+        println!("  kernels --json takes {ratio:.2}x the time of decompressing from memory");
         ptx(entries
             .iter()
             .filter(|entry| entry.kind() == Kind::Ptx)
@@ -37,17 +37,19 @@ fn main() {
     }
 }
 
-/// Returns the time of `kernels --json`.
-fn commands(library: &Path) -> f64 {
+fn inspect(command: &str, library: &Path) -> Command {
+    let mut inspect = Command::new(env!("CARGO_BIN_EXE_fatbin-inspect"));
+    inspect.args([command, "--json"]).arg(library);
+    inspect
+}
+
+fn commands(library: &Path) {
     println!("{}", library.file_name().unwrap().display());
     let cuobjdump = tool("12.9", "cuobjdump");
     let mut last = 0.0;
     for (ours, theirs) in [("list", &["-lelf", "-lptx"][..]), ("kernels", &["-res-usage"])] {
         let slow = typical_cost(3, Command::new(&cuobjdump).args(theirs).arg(library));
-        let fast = typical_cost(
-            RUNS,
-            Command::new(env!("CARGO_BIN_EXE_fatbin-inspect")).args([ours, "--json"]).arg(library),
-        );
+        let fast = typical_cost(RUNS, &mut inspect(ours, library));
         println!(
             "  {ours} --json: {:.1}x cuobjdump {} ({:.3} s and {:.0} MiB against {:.2} s and {:.0} MiB)",
             slow.seconds / fast.seconds,
@@ -63,7 +65,6 @@ fn commands(library: &Path) -> f64 {
         let slow = cost(Command::new(&cuobjdump).arg("-elf").arg(library)).seconds;
         println!("  kernels --json: {:.0}x cuobjdump -elf ({slow:.0} s)", slow / last);
     }
-    last
 }
 
 fn ptx(texts: Vec<Vec<u8>>) {

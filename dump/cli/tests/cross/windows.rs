@@ -38,6 +38,10 @@ fn programs_that_the_program_starts_are_recorded() {
         .collect();
     factors.sort();
     assert_eq!(factors, ["[0.5,-2.0]", "[1.0,5.0]"]);
+
+    // Only the child that is given our variables among its own is recorded.
+    let recorded = WINDOWS.record("", &WINDOWS.client("own-variables"), &[]);
+    assert_eq!((recorded.rows().len(), recorded.outcome.stdout.lines().count()), (2, 2));
 }
 
 #[test]

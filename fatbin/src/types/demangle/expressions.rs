@@ -36,6 +36,8 @@ const FORMS: [(&str, (&str, &str)); 22] = [
 const SUFFIXES: [(&str, &str); 6] =
     [("i", "@"), ("j", "@u"), ("l", "@l"), ("m", "@ul"), ("x", "@ll"), ("y", "@ull")];
 
+const BINARY_FOLD: &str = "(@@...@@)";
+
 impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Option<Id> {
         self.deeper(|this| match (this.peek(0), this.peek(1)) {
@@ -75,7 +77,20 @@ impl Parser<'_> {
             Node::Expansion(self.expression()?)
         } else if self.eat("sZ") {
             Node::PackSize(self.expression()?)
-        } else if self.eat("fp") {
+        } else if self.eat("sP") {
+            let all = Node::List(self.arguments()?);
+            let all = self.add(all);
+            return Some(self.fill("sizeof...(@)", &[all]));
+        } else if self.eat("u") {
+            let (name, all) = (self.identifier()?, Node::List(self.arguments()?));
+            let all = self.add(all);
+            return Some(self.fill("@(@)", &[name, all]));
+        } else if self.rest.starts_with("fp")
+            || self.rest.starts_with("fL") && self.peek(2).is_ascii_digit()
+        {
+            // The number says whose parameter it is, which is not shown.
+            self.take_while(|&byte| byte != b'p')?;
+            self.expect("p")?;
             self.qualifiers();
             Node::Unnamed { kind: "parm", params: None, number: self.index(10)? + 1 }
         } else if self.eat("cv") {
@@ -91,7 +106,12 @@ impl Parser<'_> {
 
     fn operator(&mut self) -> Option<Id> {
         // A fold has the code of its operator after its own.
-        let fold = self.choose(&[("fl", "(...@@)"), ("fr", "(@@...)")]);
+        let fold = self.choose(&[
+            ("fl", "(...@@)"),
+            ("fr", "(@@...)"),
+            ("fL", BINARY_FOLD),
+            ("fR", BINARY_FOLD),
+        ]);
         let (symbol, count) = self.choose(&OPERATORS).filter(|operator| operator.1 > 0)?;
         let sign = self.text(symbol);
         if count == 2 && fold.is_none() && symbol.contains(['<', '>']) {
@@ -110,6 +130,10 @@ impl Parser<'_> {
         let first = self.add(Node::Operand(first));
         Some(match (fold, symbol) {
             (Some(form @ "(...@@)"), _) => self.fill(form, &[sign, first]),
+            (Some(BINARY_FOLD), _) => {
+                let second = self.operand()?;
+                self.fill(BINARY_FOLD, &[first, sign, sign, second])
+            }
             (Some(form), _) => self.fill(form, &[first, sign]),
             (_, "++" | "--") => self.add(Node::Join(vec![first, sign])),
             _ if count == 1 => self.add(Node::Join(vec![sign, first])),

@@ -36,7 +36,13 @@ impl<'a> Parser<'a> {
         }
         let result = if self.states_result(name) { Some(self.ty()?) } else { None };
         let params = self.params()?;
+        self.constraint()?;
         Some(self.add(Node::Declared(name, Function { result, params, qualifiers })))
+    }
+
+    /// Passes over a `requires` clause, if one is next. It is not shown.
+    fn constraint(&mut self) -> Option<()> {
+        if self.eat("Q") { self.expression().map(drop) } else { Some(()) }
     }
 
     fn states_result(&self, name: Id) -> bool {
@@ -192,7 +198,13 @@ impl<'a> Parser<'a> {
     fn operator_name(&mut self) -> Option<Id> {
         self.eat("on");
         if self.eat("cv") {
-            let parts = vec![self.text("operator "), self.ty()?];
+            // Arguments after a template parameter are the operator's own.
+            let ty = if self.peek(0) == b'T' {
+                self.template_param().map(|param| self.remember(param))
+            } else {
+                self.ty()
+            };
+            let parts = vec![self.text("operator "), ty?];
             return Some(self.add(Node::Special(parts)));
         }
         let (symbol, _) = self.choose(&OPERATORS)?;
@@ -222,8 +234,10 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Template(name, arguments)))
     }
 
-    fn arguments(&mut self) -> Option<Vec<Id>> {
-        self.deeper(|this| this.until_end(Self::argument))
+    pub(super) fn arguments(&mut self) -> Option<Vec<Id>> {
+        self.deeper(|this| {
+            this.until_end(|this| this.argument().filter(|_| this.constraint().is_some()))
+        })
     }
 
     fn argument(&mut self) -> Option<Id> {
@@ -246,6 +260,9 @@ impl<'a> Parser<'a> {
         self.eat("Tp");
         Some(if self.eat("Tn") {
             self.ty().map(|_| true)?
+        } else if self.eat("Tt") {
+            while self.deeper(Self::template_param_declaration)? {}
+            self.expect("E").map(|()| true)?
         } else if self.eat("Tk") {
             self.name().map(|_| true)?
         } else {

@@ -68,6 +68,19 @@ impl<'a> Printer<'a> {
         (self.steps.max(self.text.len()) <= MAX_DEMANGLED_LENGTH).then_some(())
     }
 
+    /// Takes text back. It still counts as work.
+    fn drop_from(&mut self, start: usize) {
+        self.steps += self.text.len() - start;
+        self.text.truncate(start);
+    }
+
+    /// Notes the item of a list that has just been printed, unless it came to nothing.
+    fn note(&self, start: usize, ranges: &mut Ranges<'_>) {
+        if let Some(ranges) = ranges.as_mut().filter(|_| self.text.len() > start) {
+            ranges.push(start..self.text.len());
+        }
+    }
+
     /// Follows template parameters to what they stand for.
     fn resolve<'s>(&mut self, id: Id, mut scope: Scope<'s>) -> Option<(&'a Node<'a>, Scope<'s>)> {
         let mut node = &self.nodes[id];
@@ -179,7 +192,7 @@ impl<'a> Printer<'a> {
                 self.print(*name, scope)?;
             }
             Node::Template(name, arguments) => {
-                self.print(*name, scope)?;
+                self.template_name(*name, arguments, scope)?;
                 self.push(if self.text.ends_with('<') { " <" } else { "<" });
                 self.list(arguments, scope, None)?;
                 self.push(if self.text.ends_with('>') { " >" } else { ">" });
@@ -204,7 +217,7 @@ impl<'a> Printer<'a> {
             Node::PackSize(pack) => {
                 let start = self.text.len();
                 let length = self.expand(pack, scope, &mut None)?;
-                self.text.truncate(start);
+                self.drop_from(start);
                 write!(self.text, "{length}").ok()
             }
             Node::Operand(value) => match self.nodes[value] {
@@ -212,6 +225,18 @@ impl<'a> Printer<'a> {
                 _ => self.parenthesized(value, scope),
             },
             _ => None,
+        }
+    }
+
+    /// A conversion operator is named after one of its own arguments.
+    fn template_name(&mut self, name: Id, arguments: &[Id], outer: Scope<'_>) -> Option<()> {
+        match self.nodes[name] {
+            Node::Nested(class, last) if matches!(self.nodes[last], Node::Special(_)) => {
+                self.print(class, outer)?;
+                self.push("::");
+                self.print(last, Scope { arguments, outer: Some(&outer), is_lambda: false })
+            }
+            _ => self.print(name, outer),
         }
     }
 
@@ -272,7 +297,7 @@ impl<'a> Printer<'a> {
                 self.expand(pattern, scope, &mut ranges)?;
             } else {
                 self.print(item, scope)?;
-                ranges.iter_mut().for_each(|ranges| ranges.push(start..self.text.len()));
+                self.note(start, &mut ranges);
             }
             // An empty pack takes no comma.
             if self.text.len() == start {
@@ -293,8 +318,8 @@ impl<'a> Printer<'a> {
             self.print(pattern, scope)?;
             let length = self.expansion?.length;
             match length {
-                Some(0) => self.text.truncate(start),
-                Some(_) => ranges.iter_mut().for_each(|ranges| ranges.push(start..self.text.len())),
+                Some(0) => self.drop_from(start),
+                Some(_) => self.note(start, ranges),
                 None => self.push("..."),
             }
             expansion = Expansion { index: expansion.index + 1, length: length.or(Some(0)) };

@@ -118,7 +118,10 @@ impl Parser<'_> {
     /// At least one type. A lone `void` stands for none.
     pub(super) fn params(&mut self) -> Option<Vec<Id>> {
         let mut params = vec![self.ty()?];
-        while !matches!((self.peek(0), self.peek(1)), (0 | b'E' | b'.', _) | (b'R' | b'O', b'E')) {
+        while !matches!(
+            (self.peek(0), self.peek(1)),
+            (0 | b'E' | b'Q' | b'.', _) | (b'R' | b'O', b'E')
+        ) {
             params.push(self.ty()?);
         }
         if let [only] = params[..]

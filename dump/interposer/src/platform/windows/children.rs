@@ -8,10 +8,13 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use fatbin_detours::Hook;
 use windows_sys::Win32::Foundation::HMODULE;
-use windows_sys::Win32::System::Threading::{CREATE_SUSPENDED, PROCESS_INFORMATION, ResumeThread};
+use windows_sys::Win32::System::Threading::{
+    CREATE_SUSPENDED, CREATE_UNICODE_ENVIRONMENT, PROCESS_INFORMATION, ResumeThread,
+};
 
 use super::{lifetime, modules};
 use crate::log;
+use crate::session::guard;
 
 static OWN_NAME: OnceLock<CString> = OnceLock::new();
 static ORIGINALS: [AtomicPtr<c_void>; 2] = [const { AtomicPtr::new(std::ptr::null_mut()) }; 2];
@@ -57,10 +60,13 @@ unsafe extern "system" fn create_process<const WHICH: usize>(
         Word,
         *mut PROCESS_INFORMATION,
     ) -> i32;
+    // As on Linux, a program that is not given our variables is left alone.
+    // SAFETY: The block is the one that the system is about to read.
+    let is_followed = guard(|| unsafe { has_settings(variables, flags) }) == Some(true);
     // SAFETY: This is the prototype of `CreateProcess`, and the arguments are the program's.
     let is_created = unsafe {
         let original: Original = std::mem::transmute(ORIGINALS[WHICH].load(Ordering::Acquire));
-        let suspended = flags | CREATE_SUSPENDED;
+        let suspended = if is_followed { flags | CREATE_SUSPENDED } else { flags };
         original(
             program,
             line,
@@ -74,7 +80,7 @@ unsafe extern "system" fn create_process<const WHICH: usize>(
             created,
         )
     };
-    if is_created != 0 {
+    if is_followed && is_created != 0 {
         // SAFETY: The call has filled the struct with two open handles.
         lifetime::keeping_last_error(|| unsafe {
             let PROCESS_INFORMATION { hProcess, hThread, dwProcessId, .. } = *created;
@@ -89,4 +95,29 @@ unsafe extern "system" fn create_process<const WHICH: usize>(
         });
     }
     is_created
+}
+
+/// # Safety
+///
+/// `block` must be null, or strings of the width that `flags` says, of which the last is empty.
+unsafe fn has_settings(block: Word, flags: u32) -> bool {
+    const FOLDER: &str = "FATBIN_DUMP_DIR";
+    if block == 0 {
+        return std::env::var_os(FOLDER).is_some();
+    }
+    // SAFETY: Nothing is read after the empty string.
+    let mut units = (0..).map(|at| unsafe {
+        match flags & CREATE_UNICODE_ENVIRONMENT {
+            0 => (block as *const u8).add(at).read().into(),
+            _ => (block as *const u16).add(at).read_unaligned(),
+        }
+    });
+    let strings =
+        std::iter::repeat_with(|| units.by_ref().take_while(|&unit| unit != 0).collect::<Vec<_>>());
+    strings.take_while(|string| !string.is_empty()).any(|string| {
+        String::from_utf16_lossy(&string)
+            .split('=')
+            .next()
+            .is_some_and(|name| name.eq_ignore_ascii_case(FOLDER))
+    })
 }
