@@ -19,6 +19,8 @@ const TRUSTED_RATIO: usize = 64;
 /// would abort. So a buffer of over half this size must leave as much free.
 const HEADROOM: usize = 512 << 20;
 
+const MOST_SPARE: usize = 16 << 20;
+
 /// Decompresses entries into one buffer that it reuses. Keep one for each thread.
 #[derive(Default)]
 pub struct Decoder {
@@ -104,15 +106,16 @@ impl Decoder {
     }
 
     fn reserve(&mut self, size: usize) -> Result<()> {
-        if self.buffer.len() < size {
+        if self.buffer.capacity() < size {
             // Growing in place would copy bytes that nobody needs.
             self.buffer = Vec::new();
             if size > HEADROOM / 2 {
                 std::hint::black_box(budget::buffer(size.saturating_add(HEADROOM))?);
             }
-            self.buffer = budget::buffer(size)?;
-            self.buffer.resize(size, 0);
+            // Spare room costs nothing until it is used, and saves a new buffer for each larger entry.
+            self.buffer = budget::buffer(size + size.min(MOST_SPARE))?;
         }
+        self.buffer.resize(size.max(self.buffer.len()), 0);
         Ok(())
     }
 

@@ -43,12 +43,12 @@ fn each_part_of_the_grammar_reads_as_in_cxxfilt() {
     }
 }
 
-/// c++filt 2.40 does not know all of these, so the texts are from the source beside each.
+/// c++filt 2.40 does not know all of these. Each is the ABI's mangling of the source beside it.
 #[test]
 fn newer_constructs_leave_the_parameters_readable() {
     for (name, params) in [
         // template <class T> requires C<T> k(T*), with the clause in either place
-        ("_Z1kIiQ1CIT_EEvPS1_", "(int*)"),
+        ("_Z1kIiQ1CIT_EEvPS0_", "(int*)"),
         ("_Z1kIiEvPT_Q1CIS0_E", "(int*)"),
         // template <template <class> class> k(int*)
         ("_Z1kITtTyE1AEvPi", "(int*)"),

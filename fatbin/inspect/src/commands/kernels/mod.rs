@@ -133,17 +133,22 @@ fn json_rows(found: &Found<'_>, decoded: &Decoded) -> Vec<u8> {
     let mut rows = Vec::with_capacity(decoded.matches().map(length).sum());
     for (kernel, rendered) in decoded.matches() {
         let resources = kernel.resources();
-        let usage = json::fields(&Usage {
+        let usage = Usage {
             registers: resources.registers,
             static_shared: resources.static_shared,
             stack: resources.stack,
             max_block: resources.max_block,
             required_block: resources.required_block,
             cluster: resources.cluster,
-        });
-        for piece in ["{", &location, ",", &rendered.text, ",", &usage, "}\n"] {
+        };
+        for piece in ["{", &location, ",", &rendered.text] {
             rows.extend_from_slice(piece.as_bytes());
         }
+        // A comma takes the place of the last object's opening brace.
+        let brace = rows.len();
+        serde_json::to_writer(&mut rows, &usage).expect("it holds only numbers");
+        rows[brace] = b',';
+        rows.push(b'\n');
     }
     rows
 }
