@@ -30,7 +30,7 @@ use commands::{buffer, diff, nan, run, setup, show};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON Lines, one object for each row
+    /// Print JSON Lines, for show, replay, diff and nan
     #[arg(long, global = true)]
     json: bool,
     /// Be the worker process of `replay`, from this launch on

@@ -25,6 +25,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(
     name = "fatbin-inspect",
     version,
+    override_usage = "fatbin-inspect [OPTIONS] <PATH>...\n       fatbin-inspect [OPTIONS] <COMMAND>",
     subcommand_negates_reqs = true,
     arg_required_else_help = true
 )]

@@ -10,7 +10,7 @@ use super::Variables;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Where to record; earlier recordings are never overwritten [default: fatbin-dump.out]
+    /// Where to record; earlier recordings are never overwritten [default: fatbin-dump.out, or the DIR of setup]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
     /// The real driver [default: the one that the program would have loaded]

@@ -61,6 +61,8 @@ fn a_second_run_overwrites_nothing_and_may_be_nested() {
         .args(client("runtime 13020 libcuda.so"));
     run(nested.current_dir(&recorded.folder)).exits(0).says("1 launch seen, 1 recorded");
     assert_eq!(recorded.rows().len(), 3);
+    std::os::unix::fs::symlink(recorded.recording(), recorded.output().join("latest")).unwrap();
+    assert_eq!(recorded.rows().len(), 3);
 }
 
 #[test]

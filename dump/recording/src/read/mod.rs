@@ -63,6 +63,10 @@ impl Recording {
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut folders: Vec<PathBuf> = entries.map_err(|cause| error(root, cause))?;
         folders.retain(|folder| is_recording(folder));
+        // A link such as `latest` is no second recording.
+        folders.sort_by_cached_key(|folder| (folder.is_symlink(), folder.clone()));
+        let mut seen = std::collections::HashSet::new();
+        folders.retain(|folder| folder.canonicalize().map_or(true, |real| seen.insert(real)));
         folders.sort();
         Ok(folders)
     }

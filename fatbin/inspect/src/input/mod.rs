@@ -120,8 +120,18 @@ fn cause_of_no_code(bytes: &[u8]) -> Option<&'static str> {
         None if bytes.len() < if bytes.starts_with(b"MZ") { 512 } else { 64 } => {
             Some("the file has only a few bytes; is it cut short?")
         }
+        None if has_late_version(bytes) => {
+            Some("it looks like PTX, but more than comments come before `.version`")
+        }
         None => None,
     }
+}
+
+/// As in the output of `cuobjdump -ptx`, which starts with a banner.
+fn has_late_version(bytes: &[u8]) -> bool {
+    bytes[..bytes.len().min(4096)]
+        .split(|&byte| byte == b'\n')
+        .any(|line| line.starts_with(b".version "))
 }
 
 impl Input {

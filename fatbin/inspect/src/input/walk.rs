@@ -24,7 +24,14 @@ pub type Sent = Result<(), SendError<Step>>;
 
 pub fn all(paths: &[PathBuf], steps: &SyncSender<Step>) -> Sent {
     let walker = Walker { steps };
+    // A pattern such as `lib*.so*` names a library and the links to it.
+    let real = |path: &PathBuf| path.canonicalize().ok().filter(|real| real.is_file());
+    let mut seen: HashSet<_> =
+        paths.iter().filter(|path| !path.is_symlink()).filter_map(real).collect();
     for path in paths {
+        if path.is_symlink() && real(path).is_some_and(|real| !seen.insert(real)) {
+            continue;
+        }
         if path.is_dir() { walker.folder(path) } else { walker.file(path) }?;
         steps.send(Step::EndOf(path.clone()))?;
     }
