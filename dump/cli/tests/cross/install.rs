@@ -8,7 +8,7 @@ use fatbin_fixtures::{built, client, path, run, software, test_driver};
 const PUBLISHED: [&str; 5] =
     ["fatbin-ptx", "dark_api", "fatbin", "fatbin-console", "fatbin-inspect"];
 
-/// Runs a program in a folder. Every build here shares its dependencies through one target folder.
+/// Runs a program in a folder. Builds share their dependencies through one target folder.
 fn within(folder: &Path, program: impl AsRef<std::ffi::OsStr>, line: &str) -> Command {
     let mut command = Command::new(program);
     command.args(line.split(' ')).current_dir(folder);
@@ -81,10 +81,12 @@ fn from_the_wheel() {
 
 #[test]
 #[ignore = "cross-platform tier: run `cargo cross`"]
-fn the_published_crates_are_packaged_without_a_warning() {
+fn the_published_crates_are_packaged_with_complete_metadata() {
     let source = checkout();
     let line = format!("package --locked -p {}", PUBLISHED.join(" -p "));
-    let outcome = run(&mut within(source.path(), env!("CARGO"), &line)).exits(0);
+    // In a shared target folder, cargo would reuse the last run's packages of the same version.
+    let outcome =
+        run(within(source.path(), env!("CARGO"), &line).env_remove("CARGO_TARGET_DIR")).exits(0);
     assert_eq!(outcome.stderr.matches("Verifying").count(), PUBLISHED.len());
     assert!(!outcome.stderr.contains("warning: manifest"), "{}", outcome.stderr);
 }

@@ -191,10 +191,7 @@ fn a_library_that_is_named_with_its_links_is_read_once() {
         ["a.so", "a.so.1", "a.so.1.2"].map(|name| folder.path().join(name));
     std::fs::copy(fatbin_fixtures::built("libsmall.so"), &library).unwrap();
     [&first, &second].iter().for_each(|link| std::os::unix::fs::symlink(&library, link).unwrap());
-    let list = |paths: &[_]| {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fatbin-inspect"));
-        fatbin_fixtures::run(command.args(["list", "--json"]).args(paths)).exits(0).rows()
-    };
+    let list = |paths: &[_]| run(command("list --json").args(paths)).exits(0).rows();
     assert_eq!(list(&[&first, &second, &library]), list(&[&library]));
     assert_eq!(list(&[&first, &second]), list(&[&first]));
 }
@@ -202,8 +199,6 @@ fn a_library_that_is_named_with_its_links_is_read_once() {
 #[test]
 fn ptx_under_a_banner_gets_a_cause() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, [b"arch = sm_75\n", &fatbin_fixtures::read("triton.ptx")[..]].concat())
-        .unwrap();
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fatbin-inspect"));
-    fatbin_fixtures::run(command.arg(file.path())).exits(1).says("before `.version`");
+    std::fs::write(&file, [b"arch = sm_75\n", &read("triton.ptx")[..]].concat()).unwrap();
+    run(command("summary").arg(file.path())).exits(1).says("before `.version`");
 }
