@@ -1,4 +1,5 @@
-//! The client's `churn` scenario, run to its end or killed, and checked against its own tally.
+//! The client's `churn` scenario, run to its end or killed, and checked against two tallies: the
+//! client's, of launches that returned, and the driver's, of those that reached it.
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -13,6 +14,10 @@ use super::dump;
 
 /// Only a deadlock takes this long.
 const DEADLINE: Duration = Duration::from_secs(900);
+
+/// The files of the client's tally and of the driver's.
+const ANSWERED: &str = "answered";
+const FORWARDED: &str = "forwarded";
 
 /// The client is this process's own child, with no launcher between, so it can be killed and watched.
 pub struct Churn {
@@ -43,17 +48,20 @@ impl Churn {
     /// Each thread makes `launches` launches. With no setup, nothing is recorded.
     pub fn start(setup: Option<&Setup>, threads: usize, launches: u64) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("tally"), vec![0; 8 * threads]).unwrap();
-        let words = client(&format!("churn {threads} {launches} tally"));
+        for name in [ANSWERED, FORWARDED] {
+            std::fs::write(folder.path().join(name), vec![0; 8 * threads]).unwrap();
+        }
+        let words = client(&format!("churn {threads} {launches} {ANSWERED}"));
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env("LD_LIBRARY_PATH", test_driver().parent().unwrap());
         command.envs(setup.iter().flat_map(|setup| setup.variables.clone()));
         command.env("FATBIN_DUMP_DIR", folder.path().join("out")).current_dir(&folder);
+        command.env("TEST_DRIVER_TALLY", FORWARDED);
         Self { child: command.spawn().unwrap(), folder, start: Instant::now() }
     }
 
     fn is_running(&mut self) -> bool {
-        assert!(self.start.elapsed() < DEADLINE, "stuck at {:?}", self.tally());
+        assert!(self.start.elapsed() < DEADLINE, "stuck at {:?}", self.tally(ANSWERED));
         self.child.try_wait().unwrap().is_none()
     }
 
@@ -71,9 +79,9 @@ impl Churn {
         peak
     }
 
-    /// How many launches the driver has answered for each thread, by the client's count.
-    pub fn tally(&self) -> Vec<u64> {
-        let bytes = std::fs::read(self.folder.path().join("tally")).unwrap();
+    /// The count of each thread's launches.
+    fn tally(&self, name: &str) -> Vec<u64> {
+        let bytes = std::fs::read(self.folder.path().join(name)).unwrap();
         bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect()
     }
 
@@ -81,17 +89,21 @@ impl Churn {
         self.folder.path().join("out")
     }
 
-    /// Checks that the recording holds each launch of the tally, and at most one more for each
-    /// thread. It gives their number, or `None` if the process ended before it had a recording.
+    /// Checks that the recording holds each forwarded launch, and at most one unanswered launch for
+    /// each thread. It gives their number, or `None` if the process ended before it had a recording.
     pub fn check(&self) -> Option<u64> {
-        let tally = self.tally();
+        let [answered, forwarded] = [ANSWERED, FORWARDED].map(|name| self.tally(name));
         let Some(folder) = Recording::find(&self.output()).unwrap_or_default().pop() else {
-            assert_eq!(tally.iter().sum::<u64>(), 0, "launches were made, and nothing recorded");
+            assert_eq!(
+                forwarded.iter().sum::<u64>(),
+                0,
+                "launches were made, and nothing recorded"
+            );
             return None;
         };
         let recording = Recording::open(&folder).unwrap();
         let (mut launches, set) = (recording.launches().unwrap(), LaunchSet::default());
-        let (mut counts, mut total) = (vec![0; tally.len()], 0);
+        let (mut counts, mut total) = (vec![0; answered.len()], 0);
         while let Some(launch) = launches.next_in(&set).unwrap() {
             let arguments = launch.arguments.as_ref().unwrap();
             let label = u64::from_le_bytes(arguments[0].bytes[..].try_into().unwrap());
@@ -99,13 +111,15 @@ impl Churn {
             assert_eq!((launch.head.index, launch.name()), (total, Some("sample")));
             assert_eq!(number, counts[thread], "thread {thread} lost a launch");
             assert_eq!(arguments[1].pointers[0].allocation.size, 256 + thread as u64);
-            if number < tally[thread] {
+            if number < answered[thread] {
                 check_answered(&recording, &launch);
             }
             (counts[thread], total) = (number + 1, total + 1);
         }
-        let is_held = |(held, answered): (&u64, &u64)| (*answered..=answered + 1).contains(held);
-        assert!(counts.iter().zip(&tally).all(is_held), "{counts:?} against {tally:?}");
+        for (thread, held) in counts.into_iter().enumerate() {
+            let stages = [answered[thread], forwarded[thread], held, answered[thread] + 1];
+            assert!(stages.is_sorted(), "thread {thread}: answered, forwarded, held: {stages:?}");
+        }
         show_the_last(&folder, total);
         Some(total)
     }
@@ -152,7 +166,7 @@ pub fn kill_at_random(count: usize) -> Vec<Option<u64>> {
         let (has_begun, microseconds): (fn(&Churn) -> bool, f64) = match round / 2 % 4 {
             0 => (|_| true, 1e4),
             1 => (|churn| churn.output().exists(), 3e3),
-            _ => (|churn| churn.tally().iter().any(|&count| count > 0), 1e5),
+            _ => (|churn| churn.tally(ANSWERED).iter().any(|&count| count > 0), 1e5),
         };
         while !has_begun(&churn) {
             assert!(churn.is_running());
