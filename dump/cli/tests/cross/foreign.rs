@@ -28,9 +28,15 @@ pub static WINDOWS: LazyLock<Foreign> = LazyLock::new(|| {
     windows
 });
 
+/// The name of the C compiler for Windows, which this installs.
+pub fn mingw_gcc() -> &'static str {
+    software("mingw");
+    "x86_64-w64-mingw32-gcc"
+}
+
 /// Compiles a file of `fixtures/cross` for Windows.
 pub fn mingw(source: &str, output: &Path) -> Command {
-    let mut command = Command::new("x86_64-w64-mingw32-gcc");
+    let mut command = Command::new(mingw_gcc());
     command.args(["-std=gnu11", "-Wall", "-o"]).args([output, &path("cross").join(source)]);
     command
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use fatbin_fixtures::{run, software};
 use serde_json::json;
 
-use crate::foreign::WINDOWS;
+use crate::foreign::{WINDOWS, mingw_gcc};
 use crate::support::column;
 
 #[test]
@@ -123,7 +123,7 @@ fn the_dll_has_every_name_of_the_import_libraries_and_needs_only_the_system() {
 #[ignore = "cross-platform tier: run `cargo cross`"]
 fn a_driver_that_is_a_shell_around_another_is_recorded() {
     let (folder, inner) = (tempfile::tempdir().unwrap(), WINDOWS.driver("driver"));
-    let driver = fatbin_fixtures::loader_driver("x86_64-w64-mingw32-gcc", &inner, folder.path());
+    let driver = fatbin_fixtures::loader_driver(mingw_gcc(), &inner, folder.path());
     let options = format!("--driver {}", driver.display());
     let recorded = WINDOWS.record(&options, &WINDOWS.client("runtime 13020"), &[]);
     assert_eq!(column(&recorded.rows(), "/api"), json!(["cuLaunchKernel_ptsz"]));
