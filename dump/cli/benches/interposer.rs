@@ -6,11 +6,10 @@ mod support;
 use std::hint::black_box;
 use std::io::Write;
 use std::path::Path;
-use std::process::Command;
 
 use fatbin_fixtures::bench::{cost, median, seconds, typical_cost};
-use fatbin_fixtures::{client, run, test_driver};
-use support::{dump, record_program};
+use fatbin_fixtures::{client, run};
+use support::{alone, dump, record_program};
 
 const RUNS: usize = 5;
 const MIB: f64 = (1 << 20) as f64;
@@ -20,13 +19,6 @@ fn main() {
     showing();
     calls();
     buffers();
-}
-
-fn alone(scenario: &str) -> Command {
-    let words = client(scenario);
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).env("LD_LIBRARY_PATH", test_driver().parent().unwrap());
-    command
 }
 
 /// The nanoseconds that the interposer adds to what the scenario times.

@@ -10,7 +10,7 @@ use fatbin_fixtures::{built, path, run, software};
 use crate::support::Recorded;
 
 pub struct Foreign {
-    name: &'static str,
+    pub name: &'static str,
     /// The folder of the two commands.
     commands: PathBuf,
     /// The folder of the test client and the test drivers.
@@ -63,7 +63,7 @@ impl Foreign {
         Self { name, commands, fixtures: find("#fatbin-fixtures@", "out_dir") }
     }
 
-    pub fn is_windows(&self) -> bool {
+    fn is_windows(&self) -> bool {
         self.name == "windows"
     }
 

@@ -114,7 +114,7 @@ fn logging(platform: &Foreign) {
 
 fn library_tests(platform: &Foreign) {
     let tests = "--test arguments --test images --test formats --test declarations";
-    let name = if platform.is_windows() { "windows" } else { "aarch64" };
-    let outcome = run(&mut cargo(name, &format!("test --locked --workspace {tests}"))).exits(0);
+    let outcome =
+        run(&mut cargo(platform.name, &format!("test --locked --workspace {tests}"))).exits(0);
     assert!(outcome.stdout.matches("... ok").count() > 20, "{}", outcome.stdout);
 }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use fatbin_fixtures::{client, run, test_driver};
+use fatbin_fixtures::{run, test_driver};
 use fatbin_recording::LaunchSet;
 use fatbin_recording::read::{Launch, Recording};
 use fatbin_recording::settings::Buffers;
 
-use super::dump;
+use super::{alone, dump};
 
 /// Only a deadlock takes this long.
 const DEADLINE: Duration = Duration::from_secs(900);
@@ -51,9 +51,7 @@ impl Churn {
         for name in [ANSWERED, FORWARDED] {
             std::fs::write(folder.path().join(name), vec![0; 8 * threads]).unwrap();
         }
-        let words = client(&format!("churn {threads} {launches} {ANSWERED}"));
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).env("LD_LIBRARY_PATH", test_driver().parent().unwrap());
+        let mut command = alone(&format!("churn {threads} {launches} {ANSWERED}"));
         command.envs(setup.iter().flat_map(|setup| setup.variables.clone()));
         command.env("FATBIN_DUMP_DIR", folder.path().join("out")).current_dir(&folder);
         command.env("TEST_DRIVER_TALLY", FORWARDED);

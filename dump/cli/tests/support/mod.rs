@@ -25,6 +25,14 @@ pub fn dump(line: &str) -> Command {
     command
 }
 
+/// A scenario of the test client over the test driver, with no launcher.
+pub fn alone(scenario: &str) -> Command {
+    let words = client(scenario);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env("LD_LIBRARY_PATH", test_driver().parent().unwrap());
+    command
+}
+
 pub fn record_program(
     options: &str,
     program: &[impl AsRef<OsStr>],
@@ -39,11 +47,8 @@ pub fn record_program(
 /// Records a scenario of the test client, which must succeed and print what it prints without us.
 #[track_caller]
 pub fn record_with(options: &str, scenario: &str, variables: &[(&str, &str)]) -> Recorded {
-    let words = client(scenario);
-    let mut alone = Command::new(&words[0]);
-    alone.args(&words[1..]).env("LD_LIBRARY_PATH", test_driver().parent().unwrap());
-    let expected = run(alone.envs(variables.iter().copied())).success();
-    let Recorded { folder, outcome } = record_program(options, &words, variables);
+    let expected = run(alone(scenario).envs(variables.iter().copied())).success();
+    let Recorded { folder, outcome } = record_program(options, &client(scenario), variables);
     let outcome = outcome.exits(0);
     assert_eq!(outcome.stdout, expected);
     Recorded { folder, outcome }

@@ -186,10 +186,9 @@ fn a_file_for_windows_keeps_its_own_types_beside_one_for_linux() {
 #[test]
 #[cfg(unix)]
 fn a_library_that_is_named_with_its_links_is_read_once() {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = folder(&[("a.so.1.2", &read("libsmall.so"))]);
     let [first, second, library] =
         ["a.so", "a.so.1", "a.so.1.2"].map(|name| folder.path().join(name));
-    std::fs::copy(fatbin_fixtures::built("libsmall.so"), &library).unwrap();
     [&first, &second].iter().for_each(|link| std::os::unix::fs::symlink(&library, link).unwrap());
     let list = |paths: &[_]| run(command("list --json").args(paths)).exits(0).rows();
     assert_eq!(list(&[&first, &second, &library]), list(&[&library]));
