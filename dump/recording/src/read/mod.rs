@@ -140,13 +140,10 @@ impl Recording {
         let mut stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner);
         stream.seek(position)?;
         // A position is filled in after its snapshot is written, so no kill explains this.
-        let lost = || {
-            error(
-                &self.folder.join(format::EVENTS_FILE),
-                format!("there is no snapshot at {position:#x}; is the file cut short?"),
-            )
+        let Some(kind) = stream.next()? else {
+            let cause = format!("there is no snapshot at {position:#x}; is the file cut short?");
+            return Err(error(stream.path(), cause));
         };
-        let kind = stream.next()?.ok_or_else(lost)?;
         let snapshot = stream.json(kind == kind::SNAPSHOT)?;
         checks::snapshot(&snapshot).map_err(|cause| stream.error(cause))?;
         Ok(Some(snapshot))

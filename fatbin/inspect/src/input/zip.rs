@@ -5,6 +5,7 @@ use std::sync::mpsc::SendError;
 
 use fatbin::limits::{MAX_ARCHIVE_DEPTH, MAX_EXPANSION, MAX_MEMBER_SIZE};
 use zip::ZipArchive;
+use zip::read::ZipFile;
 
 use super::walk::{Sent, Step, Walker};
 use super::{Bytes, Name};
@@ -65,18 +66,7 @@ impl Unpacker<'_> {
             self.charge(&name, LEAST_CHARGE)?;
             let contents = match archive.by_index(index) {
                 Ok(member) if !member.is_file() => continue,
-                Ok(member) => {
-                    let (size, stored) = (member.size(), member.compressed_size());
-                    match check_size(size, stored) {
-                        Ok(()) => {
-                            self.charge(&name, size)?;
-                            let contents = self.inflate(&name, member, size, bytes);
-                            bytes.note_read(stored.min(bytes.len() as u64));
-                            contents
-                        }
-                        Err(cause) => Err(io::Error::other(cause)),
-                    }
-                }
+                Ok(member) => self.member(&name, member, bytes)?,
                 Err(error) => Err(io::Error::other(error)),
             };
             match contents {
@@ -86,6 +76,23 @@ impl Unpacker<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The outer error ends the zip, and the inner one only this member.
+    fn member(
+        &mut self,
+        name: &Name,
+        member: ZipFile<'_, impl Read>,
+        zip: &Bytes,
+    ) -> Result<io::Result<Bytes>, Stop> {
+        let (size, stored) = (member.size(), member.compressed_size());
+        if let Err(cause) = check_size(size, stored) {
+            return Ok(Err(io::Error::other(cause)));
+        }
+        self.charge(name, size)?;
+        let contents = self.inflate(name, member, size, zip);
+        zip.note_read(stored.min(zip.len() as u64));
+        Ok(contents)
     }
 
     fn charge(&mut self, name: &Name, size: u64) -> Result<(), Stop> {

@@ -174,11 +174,11 @@ impl Parser<'_> {
             let suffix = self.choose(&SUFFIXES);
             let is_float = b"fdeg".contains(&self.peek(0));
             let ty = if suffix.is_none() { Some(self.ty()?) } else { None };
-            let form = if self.eat("n") { "-@" } else { "@" };
+            let is_negative = self.eat("n");
             let digits = self.take_while(|&byte| byte != b'E')?;
             let mut value = self.text(digits);
-            if form != "@" {
-                value = self.fill(form, &[value]);
+            if is_negative {
+                value = self.fill("-@", &[value]);
             }
             match (suffix, ty) {
                 (Some(form), _) => self.fill(form, &[value]),

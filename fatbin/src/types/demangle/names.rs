@@ -2,7 +2,7 @@
 
 use super::expressions::OPERATORS;
 use super::parser::Parser;
-use super::tree::{Function, Id, Node};
+use super::tree::{Function, Id, Node, last_part};
 
 const STANDARD: [(&str, &str); 6] = [
     ("Sa", "std::allocator"),
@@ -46,12 +46,7 @@ impl<'a> Parser<'a> {
     }
 
     fn states_result(&self, name: Id) -> bool {
-        let last = |mut name| {
-            while let Node::Nested(_, inner) = self.nodes[name] {
-                name = inner;
-            }
-            &self.nodes[name]
-        };
+        let last = |name| last_part(&self.nodes, name);
         matches!(last(name), Node::Template(bare, _) if !matches!(last(*bare), Node::Special(_)))
     }
 

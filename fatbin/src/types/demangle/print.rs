@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::Declaration;
-use super::tree::{Function, Id, Node};
+use super::tree::{Function, Id, Node, last_part};
 use crate::limits::{MAX_DEMANGLED_LENGTH, MAX_NESTING};
 
 /// What template parameters stand for at some place.
@@ -253,11 +253,7 @@ impl<'a> Printer<'a> {
         outer: Scope<'_>,
         params: Ranges<'_>,
     ) -> Option<Range<usize>> {
-        let mut last = &self.nodes[name];
-        while let Node::Nested(_, inner) = last {
-            last = &self.nodes[*inner];
-        }
-        let scope = match last {
+        let scope = match last_part(self.nodes, name) {
             Node::Template(_, arguments) => {
                 Scope { arguments, outer: Some(&outer), is_lambda: false }
             }

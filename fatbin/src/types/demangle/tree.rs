@@ -45,7 +45,14 @@ pub(super) enum Node<'a> {
     Operand(Id),
 }
 
-#[derive(Clone)]
+/// The last part of a qualified name.
+pub(super) fn last_part<'n, 'a>(nodes: &'n [Node<'a>], mut name: Id) -> &'n Node<'a> {
+    while let Node::Nested(_, inner) = nodes[name] {
+        name = inner;
+    }
+    &nodes[name]
+}
+
 pub(super) struct Function {
     pub(super) result: Option<Id>,
     pub(super) params: Vec<Id>,
