@@ -74,7 +74,7 @@ impl Paths {
         for step in steps {
             match step {
                 Step::Input(name, bytes) => {
-                    hint = cause_of_no_code(&bytes).filter(|_| name.member.is_none());
+                    hint = name.member.is_none().then(|| cause_of_no_code(&bytes)).flatten();
                     let input = Input { name, bytes, has_code: false.into(), errors: 0.into() };
                     visit(&input)?;
                     has_code |= input.has_code.into_inner();

@@ -32,7 +32,10 @@ fn start(this: HMODULE) {
     if let Err(cause) = children::follow(this) {
         log::to_stderr(&format!("programs that this one starts are not recorded: {cause}"));
     }
-    if Settings::read(|name| std::env::var_os(name)).0.runtime_hooks {
+    // The other settings, a regular expression among them, can wait for the first driver call.
+    let lookup =
+        |name: &str| std::env::var_os(name).filter(|_| name == "FATBIN_DUMP_RUNTIME_HOOKS");
+    if Settings::read(lookup).0.runtime_hooks {
         runtime::watch();
     }
 }
