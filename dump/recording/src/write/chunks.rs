@@ -45,6 +45,13 @@ pub struct ChunkStore {
     numbers: HashMap<u128, u64>,
 }
 
+/// A chunk that the store does not have yet.
+struct NewChunk<'a> {
+    /// Where it lies in the run of memory that is being added.
+    place: Range<usize>,
+    digest: &'a Digest,
+}
+
 impl ChunkStore {
     /// Creates the files.
     pub fn create(recording: &Path, keeps_bytes: bool) -> io::Result<Self> {
@@ -75,43 +82,56 @@ impl ChunkStore {
             self.numbers.clear();
         }
         let first_new = self.index.length() / Chunk::SIZE as u64;
-        let mut position = self.keeps_bytes.then_some(self.data.length());
         let mut numbers = Vec::new();
-        let mut new_count = 0;
-        // Neighbours are written together, since the page cache takes large writes faster.
-        let mut new_runs: Vec<Range<usize>> = Vec::new();
-        let mut new_entries = Vec::new();
-        let mut new_floats = Vec::new();
+        let mut new_chunks = Vec::new();
         for (start, digest) in (0..bytes.len()).step_by(CHUNK_SIZE).zip(digests) {
-            let next = first_new + new_count;
+            let next = first_new + new_chunks.len() as u64;
             let number = *self.numbers.entry(digest.key()).or_insert(next);
             numbers.push(number);
-            if number != next {
-                continue;
+            if number == next {
+                new_chunks
+                    .push(NewChunk { place: start..bytes.len().min(start + CHUNK_SIZE), digest });
             }
-            let end = bytes.len().min(start + CHUNK_SIZE);
-            let size = (end - start) as u64;
-            new_count += 1;
-            match new_runs.last_mut() {
-                Some(run) if run.end == start => run.end = end,
-                _ => new_runs.push(start..end),
-            }
-            if !self.keeps_bytes {
-                let counts = digest.counts.unwrap_or_else(|| FloatCounts::of(&bytes[start..end]));
-                counts.encode(&mut new_floats);
-            }
-            new_entries.extend(Chunk { hash: digest.hash, position, size }.encode());
+        }
+        if new_chunks.is_empty() {
+            return Ok(numbers);
+        }
+        let entries = self.index_entries(&new_chunks);
+        // The data goes first, so that no entry ever points past its end.
+        if self.keeps_bytes {
+            self.append_bytes(bytes, &new_chunks)?;
+        } else {
+            self.append_counts(bytes, &new_chunks)?;
+        }
+        self.index.append(&[&entries])?;
+        Ok(numbers)
+    }
+
+    /// The entries of chunks whose data is appended next.
+    fn index_entries(&self, chunks: &[NewChunk]) -> Vec<u8> {
+        let mut position = self.keeps_bytes.then_some(self.data.length());
+        let mut entries = Vec::new();
+        for NewChunk { place, digest } in chunks {
+            let size = place.len() as u64;
+            entries.extend(Chunk { hash: digest.hash, position, size }.encode());
             position = position.map(|position| position + size);
         }
-        if new_count > 0 {
-            let data = match self.keeps_bytes {
-                true => new_runs.into_iter().map(|run| &bytes[run]).collect(),
-                false => vec![&new_floats[..]],
-            };
-            // The data goes first, so that no entry ever points past its end.
-            self.data.append(&data)?;
-            self.index.append(&[&new_entries])?;
+        entries
+    }
+
+    /// Neighbours are written together, since the page cache takes large writes faster.
+    fn append_bytes(&mut self, bytes: &[u8], chunks: &[NewChunk]) -> io::Result<()> {
+        let runs = chunks.chunk_by(|first, second| first.place.end == second.place.start);
+        let run_bytes = |run: &[NewChunk]| &bytes[run[0].place.start..run[run.len() - 1].place.end];
+        self.data.append(&Vec::from_iter(runs.map(run_bytes)))
+    }
+
+    fn append_counts(&mut self, bytes: &[u8], chunks: &[NewChunk]) -> io::Result<()> {
+        let mut encoded = Vec::new();
+        for NewChunk { place, digest } in chunks {
+            let counts = digest.counts.unwrap_or_else(|| FloatCounts::of(&bytes[place.clone()]));
+            counts.encode(&mut encoded);
         }
-        Ok(numbers)
+        self.data.append(&[&encoded])
     }
 }
