@@ -23,8 +23,8 @@ impl Blocks {
         self.carved.insert(holder.id);
     }
 
-    pub(crate) fn remove(&mut self, address: u64) -> bool {
-        self.by_address.remove(&address).is_some()
+    pub(crate) fn remove(&mut self, address: u64) {
+        self.by_address.remove(&address);
     }
 
     /// The block that holds this address, or else ends at it.

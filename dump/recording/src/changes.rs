@@ -11,6 +11,10 @@ const SMALLEST: usize = 2048;
 /// Arguments are compared in pieces of this size.
 const PIECE: usize = 64;
 
+/// Arguments drift away from their base, and a kernel's first are seldom typical. So once the changes
+/// from a base add up to this many times its size, a new one is stored.
+const RENEWAL: usize = 2;
+
 /// Past this many kernels, all are forgotten, and their next launches are stored whole.
 const REMEMBERED: usize = 256;
 
@@ -20,37 +24,21 @@ pub(crate) struct Bases {
     by_kernel: HashMap<u32, Base>,
 }
 
+#[derive(Default)]
 struct Base {
     /// Of the launch's record.
     position: u64,
     arguments: Vec<u8>,
+    /// The size of all changes that have been stored against it.
+    spent: usize,
 }
 
 impl Bases {
-    /// What to store in place of these arguments, unless that would save too little.
+    /// Writes what to store in place of these arguments. Returns false if that would save too little.
     #[inline]
-    pub(crate) fn changes(&self, kernel: u32, arguments: &[u8]) -> Option<Vec<u8>> {
-        if arguments.len() < SMALLEST {
-            return None;
-        }
-        let base = self.by_kernel.get(&kernel)?;
-        if base.arguments.len() != arguments.len() {
-            return None;
-        }
-        let most = arguments.len() / 4;
-        let mut changes = Vec::with_capacity(most + PIECE);
-        changes.extend(base.position.to_le_bytes());
-        let pieces = base.arguments.chunks(PIECE).zip(arguments.chunks(PIECE));
-        for (index, (old, new)) in pieces.enumerate() {
-            if old != new {
-                changes.extend(((index * PIECE) as u32).to_le_bytes());
-                changes.extend(new);
-            }
-            if changes.len() > most {
-                return None;
-            }
-        }
-        Some(changes)
+    pub(crate) fn changes(&mut self, kernel: u32, arguments: &[u8], changes: &mut Vec<u8>) -> bool {
+        arguments.len() >= SMALLEST
+            && self.by_kernel.get_mut(&kernel).is_some_and(|base| base.changes(arguments, changes))
     }
 
     /// Notes arguments that the record at this position holds whole.
@@ -62,8 +50,42 @@ impl Bases {
         if self.by_kernel.len() >= REMEMBERED {
             self.by_kernel.clear();
         }
-        self.by_kernel.insert(kernel, Base { position, arguments: arguments.to_vec() });
+        let base = self.by_kernel.entry(kernel).or_default();
+        base.position = position;
+        arguments.clone_into(&mut base.arguments);
+        base.spent = 0;
     }
+}
+
+impl Base {
+    fn changes(&mut self, arguments: &[u8], changes: &mut Vec<u8>) -> bool {
+        if self.arguments.len() != arguments.len() || self.spent >= RENEWAL * arguments.len() {
+            return false;
+        }
+        changes.clear();
+        changes.extend(self.position.to_le_bytes());
+        let mut add = |index: usize, piece: &[u8]| {
+            changes.extend(((index * PIECE) as u32).to_le_bytes());
+            changes.extend(piece);
+        };
+        let (old_pieces, old_end) = self.arguments.as_chunks::<PIECE>();
+        let (new_pieces, new_end) = arguments.as_chunks::<PIECE>();
+        for (index, (old, new)) in old_pieces.iter().zip(new_pieces).enumerate() {
+            if differ(old, new) {
+                add(index, new);
+            }
+        }
+        if old_end != new_end {
+            add(new_pieces.len(), new_end);
+        }
+        self.spent += changes.len();
+        changes.len() <= arguments.len() / 4
+    }
+}
+
+/// `!=` would call `memcmp` for each piece. This has no branch, and becomes a few vector instructions.
+fn differ(old: &[u8; PIECE], new: &[u8; PIECE]) -> bool {
+    old.iter().zip(new).fold(0, |bits, (old, new)| bits | old ^ new) != 0
 }
 
 /// What a record holds in place of its arguments.
@@ -101,7 +123,8 @@ fn changes_give_the_arguments_back_and_damaged_ones_are_refused() {
     }
     let mut bases = Bases::default();
     bases.remember(3, 512, &old);
-    let stored = bases.changes(3, &new).unwrap();
+    let mut stored = Vec::new();
+    assert!(bases.changes(3, &new, &mut stored));
     // A position, three whole pieces and the last four bytes, each piece after its offset.
     assert_eq!(stored.len(), 8 + 3 * (4 + 64) + (4 + 4));
     let changes = Changes::decode(&stored).unwrap();
@@ -110,7 +133,18 @@ fn changes_give_the_arguments_back_and_damaged_ones_are_refused() {
 
     assert_eq!(changes.apply(&old[..4096]), None);
     assert_eq!(Changes::decode(&stored[..stored.len() - 1]).unwrap().apply(&old), None);
-    assert_eq!(bases.changes(4, &new), None);
-    assert_eq!(bases.changes(3, &new[..4000]), None);
-    assert_eq!(bases.changes(3, &[0; 4100]), None);
+    assert!(!bases.changes(4, &new, &mut stored));
+    assert!(!bases.changes(3, &new[..4000], &mut stored));
+    assert!(!bases.changes(3, &[0; 4100], &mut stored));
+}
+
+#[test]
+fn a_base_is_renewed_once_its_changes_have_cost_twice_its_size() {
+    let mut bases = Bases::default();
+    bases.remember(0, 512, &[0; 4096]);
+    let mut new = [0; 4096];
+    new[..640].fill(1);
+    // Each has a position and ten pieces, or 688 bytes, so twelve of them pass 8192.
+    let stored = (0..100).take_while(|_| bases.changes(0, &new, &mut Vec::new())).count();
+    assert_eq!(stored, 12);
 }

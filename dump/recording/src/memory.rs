@@ -143,19 +143,18 @@ impl Memory {
         true
     }
 
-    /// Adds the block of this number. Returns false, and adds nothing, unless it lies inside one
-    /// allocation.
-    pub fn insert_block(&mut self, number: u64, address: u64, size: u64) -> bool {
+    /// Adds the block of this number, if it lies inside one allocation.
+    pub fn insert_block(&mut self, number: u64, address: u64, size: u64) {
         let holds_it = |holder: &Allocation| size > 0 && size <= holder.end() - address;
-        let Some(holder) = self.find(address).filter(holds_it) else { return false };
-        let block = Allocation { id: number | Allocation::BLOCK_BIT, address, size, ..holder };
-        self.blocks.insert(block, &holder);
-        true
+        if let Some(holder) = self.find(address).filter(holds_it) {
+            let block = Allocation { id: number | Allocation::BLOCK_BIT, address, size, ..holder };
+            self.blocks.insert(block, &holder);
+        }
     }
 
-    /// Removes the block that starts at this address. Returns whether there was one.
-    pub fn remove_block(&mut self, address: u64) -> bool {
-        self.blocks.remove(address)
+    /// Removes the block that starts at this address, if there is one.
+    pub fn remove_block(&mut self, address: u64) {
+        self.blocks.remove(address);
     }
 
     /// What an address points into.

@@ -13,3 +13,4 @@ mod pytorch;
 mod pytorch_readers;
 #[path = "../support/mod.rs"]
 mod support;
+mod tensors;

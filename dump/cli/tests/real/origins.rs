@@ -9,12 +9,12 @@ use std::process::Command;
 use fatbin_fixtures::{find, path, pytorch_python, run, software, test_driver};
 use fatbin_recording::LaunchSet;
 use fatbin_recording::read::{Launch, Recording, Stack};
-use fatbin_recording::records::Frame;
+use fatbin_recording::records::{Frame, Tensor};
 use serde_json::{Value, json};
 
 use crate::support::{Recorded, record_program};
 
-fn launches(recorded: &Recorded) -> Vec<Launch> {
+pub fn launches(recorded: &Recorded) -> Vec<Launch> {
     let mut reader = Recording::open(&recorded.recording()).unwrap().launches().unwrap();
     std::iter::from_fn(|| reader.next_in(&LaunchSet::default()).unwrap()).collect()
 }
@@ -120,6 +120,13 @@ fn native_stacks_lead_to_the_programs_functions() {
     assert_eq!(names, ["launch", "main"]);
 }
 
+/// A tensor as the script that made it can know it.
+pub fn without_buffer(tensor: &Tensor) -> Value {
+    let mut described = json!(tensor);
+    described.as_object_mut().unwrap().remove("buffer");
+    described
+}
+
 fn record_annotated(options: &str) -> Recorded {
     let words = [pytorch_python().into(), path("clients/pytorch/annotated.py")];
     let Recorded { folder, outcome } = record_program(options, &words, &[]);
@@ -149,9 +156,7 @@ fn torch_gives_each_operator_its_tensors_blocks_and_line() {
             let block = blocks.iter().find(|block| Some(block.id) == tensor.buffer).unwrap();
             // Each is its storage's start, and the largest has 48 by 80 floats.
             assert!(block.address == tensor.address && block.size <= 48 * 80 * 4, "{block:?}");
-            let mut described = json!(tensor);
-            described.as_object_mut().unwrap().remove("buffer");
-            tensors.push(described);
+            tensors.push(without_buffer(&tensor));
         }
         assert_eq!(json!(tensors), expected["tensors"]);
     }

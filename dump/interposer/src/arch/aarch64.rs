@@ -1,4 +1,4 @@
-//! The stubs on aarch64. The site's number is in `x17`.
+//! The stubs on aarch64, and its prefetch. The site's number is in `x17`.
 
 use std::arch::naked_asm;
 
@@ -34,4 +34,11 @@ pub unsafe extern "C" fn thunks<H: Handler>() {
         count = const THUNK_COUNT,
         enter = sym enter::<H>,
     )
+}
+
+/// Starts to load an address into the cache. Any address will do, since this never faults.
+#[inline]
+pub fn prefetch(address: usize) {
+    // SAFETY: The instruction is only a hint.
+    unsafe { std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly)) };
 }

@@ -19,7 +19,7 @@ mod convention;
 
 pub use convention::{Frame, enter, invoke};
 use convention::{IS_LARGE_STRUCT_BY_ADDRESS, STRUCT_IN_REGISTERS};
-pub use stubs::{THUNK_SIZE, thunks};
+pub use stubs::{THUNK_SIZE, prefetch, thunks};
 
 /// Whatever takes the calls that go through `enter`.
 pub trait Handler {

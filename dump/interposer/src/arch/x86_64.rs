@@ -1,4 +1,4 @@
-//! The stubs on x86-64, in both of its conventions. The site's number is in `r11`.
+//! The stubs on x86-64, in both of its conventions, and its prefetch. The site's number is in `r11`.
 
 use std::arch::naked_asm;
 
@@ -32,4 +32,12 @@ pub unsafe extern "C" fn thunks<H: Handler>() {
         count = const THUNK_COUNT,
         enter = sym enter::<H>,
     )
+}
+
+/// Starts to load an address into the cache. Any address will do, since this never faults.
+#[inline]
+pub fn prefetch(address: usize) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: Every x86-64 processor has the instruction.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) };
 }

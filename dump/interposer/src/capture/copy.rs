@@ -187,12 +187,12 @@ impl Pass<'_> {
     fn keep(&self, piece: &Piece, bytes: &[u8]) -> Result<(), String> {
         let snapshots = self.job.snapshots;
         let seeks_pointers = self.seeks_pointers && piece.allocation.kind != MemoryKind::Array;
-        let filter = seeks_pointers.then(|| lock(snapshots.state).allocations.live.filter());
-        let mut digests = Vec::new();
+        let filter =
+            seeks_pointers.then(|| lock(snapshots.state).allocations.live.current().filter());
         for chunk in bytes.chunks(CHUNK_SIZE) {
-            digests.push(self.digest(chunk));
             if filter.is_some_and(|filter| filter.may_match(chunk)) {
-                let mut pointers = lock(snapshots.state).allocations.live.pointers_in_buffer(chunk);
+                let mut pointers =
+                    lock(snapshots.state).allocations.live.current().pointers_in_buffer(chunk);
                 for pointer in &mut pointers {
                     self.job.launch.blocks.apply(pointer);
                 }
@@ -205,19 +205,26 @@ impl Pass<'_> {
                 }
             }
         }
+        let digests = self.digests(bytes);
         let numbers = lock(&snapshots.store).add(bytes, &digests)?;
         lock(&self.job.outcome).collected.add(piece, &numbers);
         Ok(())
     }
 
-    /// Hashes a chunk. Under `--buffers hash` it also counts a new chunk's NaNs, which is slow and
-    /// would otherwise be done with the store locked.
-    fn digest(&self, chunk: &[u8]) -> Digest {
+    /// Hashes each chunk. Under `--buffers hash` it also counts the new ones' NaNs, which is slow
+    /// and would otherwise be done with the store locked.
+    fn digests(&self, bytes: &[u8]) -> Vec<Digest> {
         let snapshots = self.job.snapshots;
-        let mut digest = Digest::of(chunk);
-        if snapshots.settings.buffers == Buffers::Hash && !lock(&snapshots.store).has(&digest) {
-            digest.count_floats(chunk);
+        let mut digests: Vec<Digest> = bytes.chunks(CHUNK_SIZE).map(Digest::of).collect();
+        if snapshots.settings.buffers == Buffers::Hash {
+            let store = lock(&snapshots.store);
+            let chunks = digests.iter_mut().zip(bytes.chunks(CHUNK_SIZE));
+            let new: Vec<_> = chunks.filter(|(digest, _)| !store.has(digest)).collect();
+            drop(store);
+            for (digest, chunk) in new {
+                digest.count_floats(chunk);
+            }
         }
-        digest
+        digests
     }
 }

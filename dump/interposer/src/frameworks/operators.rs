@@ -22,7 +22,7 @@ unsafe extern "C" fn fatbin_dump_begin_op(json: *const c_char) {
     guard(|| {
         // SAFETY: The caller vouches for the string.
         let operator = match unsafe { bytes(json) } {
-            Some(json) => OpenOperator::Announced(json.into()),
+            Some(json) => OpenOperator::Json(json.into()),
             None => OpenOperator::Ignored,
         };
         ThisProcess::get().annotations().begin_operator(platform::thread_id(), operator);
@@ -36,18 +36,9 @@ unsafe extern "C" fn fatbin_dump_begin_op(json: *const c_char) {
 /// `json` must be null or a C string.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn fatbin_dump_end_op(json: *const c_char) {
-    guard(|| {
-        let process = ThisProcess::get();
-        let ended = process.annotations().end_operator(platform::thread_id());
-        // SAFETY: The caller vouches for the string.
-        if let Some(json) = unsafe { bytes(json) }
-            && let Some(OpenOperator::Written { slot, .. }) = ended
-            && let Some(session) = process.session()
-            && let Err(cause) = write_results(session, &slot, json)
-        {
-            session.warn(format!("results given to fatbin_dump_end_op are ignored: {cause}"));
-        }
-    });
+    // SAFETY: The caller vouches for the string.
+    let json = unsafe { bytes(json) }.unwrap_or(b"[]");
+    guard(|| end_operator(|| serde_json::from_slice(json).map_err(|error| error.to_string())));
 }
 
 /// Records the calling thread's Python stack, and returns its number, or -1.
@@ -62,11 +53,28 @@ unsafe fn bytes<'a>(text: *const c_char) -> Option<&'a [u8]> {
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes())
 }
 
-fn write_results(session: &Session, slot: &OperatorSlot, json: &[u8]) -> Result<(), String> {
-    let mut tensors: Vec<Tensor> =
-        serde_json::from_slice(json).map_err(|error| error.to_string())?;
+/// Ends the calling thread's innermost operator. Its results are asked for only if it has a record.
+pub fn end_operator(results: impl FnOnce() -> Result<Vec<Tensor>, String>) {
+    let process = ThisProcess::get();
+    let ended = process.annotations().end_operator(platform::thread_id());
+    if let Some(OpenOperator::Written { slot, .. }) = ended
+        && let Some(session) = process.session()
+        && let Err(cause) = results().and_then(|tensors| write_results(session, &slot, tensors))
+    {
+        session.warn(format!("results given to fatbin_dump_end_op are ignored: {cause}"));
+    }
+}
+
+fn write_results(
+    session: &Session,
+    slot: &OperatorSlot,
+    mut tensors: Vec<Tensor>,
+) -> Result<(), String> {
+    if tensors.is_empty() {
+        return Ok(());
+    }
     let mut state = session.state();
-    origin::place_tensors(&state, &mut tensors)?;
+    origin::place_tensors(&mut state, &mut tensors)?;
     state.recorder.write(|events| events.outputs(slot, &tensors));
     Ok(())
 }

@@ -98,8 +98,8 @@ impl Part {
             blocks: self.kernels.iter().flat_map(|kernel| &kernel.blocks).copied().collect(),
         };
 
-        let state = session.state();
-        let memory = &state.allocations.live;
+        let mut state = session.state();
+        let memory = state.allocations.live.current();
         let mut arguments = Vec::new();
         for bytes in self.kernels.iter().flat_map(|kernel| kernel.split_arguments()) {
             let pointers = memory.pointers_in_argument(bytes);

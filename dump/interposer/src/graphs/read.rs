@@ -252,7 +252,7 @@ pub unsafe fn kernel(session: &Session, work: Work, shape: Shape, context: Handl
         _ if context != 0 => context,
         _ => session.api.current_context(),
     };
-    let (state, Numbered { resolved, number }) =
+    let (mut state, Numbered { resolved, number }) =
         find_kernel(session, session.state(), work.function(), context);
     // Without a layout, the kernel's record says why.
     let mut arguments = Err(String::new());
@@ -273,7 +273,7 @@ pub unsafe fn kernel(session: &Session, work: Work, shape: Shape, context: Handl
     };
     let mut blocks = Vec::new();
     for argument in kernel.split_arguments() {
-        let pointers = state.allocations.live.pointers_in_argument(argument);
+        let pointers = state.allocations.live.current().pointers_in_argument(argument);
         blocks.extend(pointers.into_iter().filter_map(|pointer| pointer.block).map(Block::from));
     }
     blocks.sort_by_key(|block| block.id);

@@ -101,7 +101,7 @@ impl Request<'_> {
         let Some(Numbered { resolved: kernel, .. }) = kernel.filter(|_| needs_arguments) else {
             return Some(Pending { slot, buffers: None });
         };
-        let arguments = split_arguments(&state, &kernel);
+        let arguments = split_arguments(&mut state, &kernel);
         drop(state);
 
         if session.settings.log {
@@ -214,11 +214,12 @@ pub fn number_launch(state: &mut State, is_wanted: bool) -> Option<u64> {
 }
 
 /// The arguments of the launch that has just been written.
-fn split_arguments(state: &State, kernel: &Resolved) -> Vec<Argument> {
+fn split_arguments(state: &mut State, kernel: &Resolved) -> Vec<Argument> {
     let Some(signature) = &kernel.signature else { return Vec::new() };
+    let memory = state.allocations.live.current();
     let argument = |bytes: &[u8]| Argument {
         bytes: bytes.to_vec(),
-        pointers: state.allocations.live.pointers_in_argument(bytes),
+        pointers: memory.pointers_in_argument(bytes),
     };
     signature.unpack_prefix(&state.scratch).into_iter().map(argument).collect()
 }

@@ -6,12 +6,11 @@ use std::sync::atomic::Ordering;
 use fatbin_recording::format::{Counter, OriginRecord};
 use fatbin_recording::records::{Event, Frame, Operator, Tensor};
 use fatbin_recording::settings::Stacks;
-use serde::Deserialize;
 
 use crate::capture::python::Python;
 use crate::platform;
 use crate::session::{Session, ThisProcess};
-use crate::track::{Annotations, FrameKey, OpenOperator, State};
+use crate::track::{Annotations, Announcement, FrameKey, OpenOperator, StackKey, State};
 
 const MAX_NATIVE_FRAMES: usize = 256;
 
@@ -79,15 +78,20 @@ pub fn keep(session: &Session) -> Option<u32> {
 #[inline]
 pub fn python_stack(session: &Session) -> Option<u32> {
     let python = interpreter(session)?;
-    // SAFETY: The frames are dropped before this returns.
-    let Some(frames) = (unsafe { python.stack() }) else {
+    let Ok(key) = python.stack_key() else {
         session
             .warn("no Python stacks are recorded: this build of Python has unusual frames".into());
         return None;
     };
-    if frames.is_empty() {
-        return None;
-    }
+    let key = key?;
+    let known = session.state().stacks.known_stack(key);
+    known.or_else(|| add_python_stack(session, python, key))
+}
+
+#[cold]
+fn add_python_stack(session: &Session, python: &Python, key: StackKey) -> Option<u32> {
+    // SAFETY: The frames are dropped before this returns.
+    let frames = unsafe { python.frames() };
     let State { stacks, recorder, .. } = &mut *session.state();
     let mut numbers = Vec::with_capacity(frames.len());
     for frame in &frames {
@@ -97,7 +101,9 @@ pub fn python_stack(session: &Session) -> Option<u32> {
             None => stacks.add_frame(key, python.describe(frame), recorder),
         });
     }
-    stacks.stack(numbers, recorder)
+    let number = stacks.stack(numbers, recorder)?;
+    stacks.remember_stack(key, number);
+    Some(number)
 }
 
 #[inline]
@@ -155,11 +161,15 @@ fn add_annotations(
     origin.ranges = write_ranges(session, state, &mut annotations, thread);
 
     let Some(operator) = annotations.innermost_operator(thread) else { return Ok(()) };
-    if let OpenOperator::Announced(json) = operator {
-        let json = std::mem::take(json);
-        *operator = OpenOperator::Ignored;
-        *operator = write_operator(state, &json)?;
-    }
+    // One that is malformed stays ignored, so only its first launch gets the note.
+    *operator = match std::mem::replace(operator, OpenOperator::Ignored) {
+        OpenOperator::Json(json) => {
+            let announced = serde_json::from_slice(&json).map_err(|error| error.to_string())?;
+            write_operator(state, announced)?
+        }
+        OpenOperator::Announced(announced) => write_operator(state, announced)?,
+        settled => settled,
+    };
     if let OpenOperator::Written { slot, forward_stack } = operator {
         origin.operator = slot.position();
         origin.forward_stack = *forward_stack;
@@ -190,19 +200,7 @@ fn write_ranges(
     numbers
 }
 
-/// What a framework passes to `fatbin_dump_begin_op`.
-#[derive(Deserialize)]
-struct Announcement {
-    name: String,
-    #[serde(default)]
-    tensors: Vec<Tensor>,
-    /// From `fatbin_dump_stack`.
-    forward_stack: Option<i64>,
-}
-
-fn write_operator(state: &mut State, json: &[u8]) -> Result<OpenOperator, String> {
-    let announced: Announcement =
-        serde_json::from_slice(json).map_err(|error| error.to_string())?;
+fn write_operator(state: &mut State, announced: Announcement) -> Result<OpenOperator, String> {
     let mut operator = Operator { name: announced.name, tensors: announced.tensors };
     place_tensors(state, &mut operator.tensors)?;
     let forward_stack = announced.forward_stack.and_then(|number| u32::try_from(number).ok());
@@ -215,10 +213,10 @@ fn write_operator(state: &mut State, json: &[u8]) -> Result<OpenOperator, String
 }
 
 /// Checks tensors that a framework has described, and notes which buffer holds each now.
-pub fn place_tensors(state: &State, tensors: &mut [Tensor]) -> Result<(), String> {
+pub fn place_tensors(state: &mut State, tensors: &mut [Tensor]) -> Result<(), String> {
     for tensor in tensors {
         tensor.check()?;
-        let pointer = state.allocations.live.resolve(tensor.address);
+        let pointer = state.allocations.live.current().resolve(tensor.address);
         tensor.buffer = pointer.map(|pointer| pointer.buffer().id);
     }
     Ok(())

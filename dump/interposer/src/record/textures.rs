@@ -26,7 +26,7 @@ pub struct Textures {
 impl Textures {
     pub fn of(session: &Session, launch: &Launch, arguments: &[Argument]) -> Self {
         let mut found = Self::default();
-        found.add_objects(&session.state(), launch, arguments);
+        found.add_objects(&mut session.state(), launch, arguments);
         // The kernels of a graph may not use references.
         if let [kernel] = &launch.kernels[..] {
             found.add_references(session, launch, kernel);
@@ -34,18 +34,22 @@ impl Textures {
         found
     }
 
-    fn add_objects(&mut self, state: &State, launch: &Launch, arguments: &[Argument]) {
+    fn add_objects(&mut self, state: &mut State, launch: &Launch, arguments: &[Argument]) {
         if !state.textures.has_objects() {
             return;
         }
+        let mut named = Vec::new();
         let mut seen = HashSet::default();
         let words = arguments.iter().flat_map(|argument| argument.bytes.as_chunks().0);
         for word in words.copied().map(u64::from_le_bytes) {
             for object in state.textures.objects(word, launch.context, launch.device) {
                 if seen.insert(&object.binding) {
-                    self.add(state, launch, object.clone());
+                    named.push(object.clone());
                 }
             }
+        }
+        for object in named {
+            self.add(state, launch, object);
         }
     }
 
@@ -62,7 +66,7 @@ impl Textures {
             if let Err(code) = unsafe { ask_about_reference(session.api, handle, &mut texture) } {
                 texture.gap = Some(format!("the driver does not describe it: {code}"));
             }
-            let Texture { binding, gap, .. } = self.add(&session.state(), launch, texture);
+            let Texture { binding, gap, .. } = self.add(&mut session.state(), launch, texture);
             if let Binding::TextureReference(name) | Binding::SurfaceReference(name) = binding
                 && let Some(gap) = gap
             {
@@ -72,7 +76,7 @@ impl Textures {
         }
     }
 
-    fn add(&mut self, state: &State, launch: &Launch, mut texture: Texture) -> &Texture {
+    fn add(&mut self, state: &mut State, launch: &Launch, mut texture: Texture) -> &Texture {
         if let Err(gap) = self.add_memory(state, launch, &texture.resource) {
             texture.gap.get_or_insert(gap.into());
         }
@@ -82,13 +86,13 @@ impl Textures {
 
     fn add_memory(
         &mut self,
-        state: &State,
+        state: &mut State,
         launch: &Launch,
         resource: &Resource,
     ) -> Result<(), &'static str> {
         match resource {
             Resource::Linear { address, .. } | Resource::Pitched { address, .. } => {
-                let pointer = state.allocations.live.resolve(*address);
+                let pointer = state.allocations.live.current().resolve(*address);
                 let mut pointer = pointer.ok_or("its memory lies in no known allocation")?;
                 launch.blocks.apply(&mut pointer);
                 if pointer.is_freed {

@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use fatbin_driver::abi::Handle;
-use fatbin_recording::Memory;
 use fatbin_recording::records::{Allocation, MemoryKind};
 use foldhash::{HashMap, HashSet};
 
 use super::State;
+use super::memory::LiveMemory;
 
 #[derive(Default)]
 pub struct Allocations {
-    pub live: Memory,
+    pub live: LiveMemory,
     count: u64,
     block_count: u64,
     /// By the number of some host memory, the second address that devices know it under.
@@ -59,14 +59,14 @@ impl State {
         let id = self.allocations.count;
         let allocation = Allocation { id, address, size, context: context as u64, kind };
         self.allocations.count += 1;
-        self.allocations.live.insert(allocation);
+        self.allocations.live.current().insert(allocation);
         self.recorder.write(|events| events.allocate(&allocation));
         Some(allocation)
     }
 
     /// Does nothing if another allocation has the address by now.
     pub fn free(&mut self, allocation: &Allocation) {
-        if self.allocations.live.remove(allocation.address, allocation.id) {
+        if self.allocations.live.current().remove(allocation.address, allocation.id) {
             self.recorder.write(|events| events.free(allocation));
         }
         self.allocations.unbacked.remove(&allocation.id);
@@ -78,19 +78,19 @@ impl State {
 
     /// Notes a block of a framework's allocator.
     #[cfg_attr(windows, expect(dead_code, reason = "PyTorch's allocator is followed on Linux"))]
+    #[inline]
     pub fn allocate_block(&mut self, address: u64, size: u64) {
         let number = self.allocations.block_count;
-        if self.allocations.live.insert_block(number, address, size) {
-            self.allocations.block_count += 1;
-            self.recorder.write(|events| events.block(number, address, size));
-        }
+        self.allocations.block_count += 1;
+        self.allocations.live.insert_block(number, address, size);
+        self.recorder.write(|events| events.block(number, address, size));
     }
 
     #[cfg_attr(windows, expect(dead_code, reason = "PyTorch's allocator is followed on Linux"))]
+    #[inline]
     pub fn free_block(&mut self, address: u64) {
-        if self.allocations.live.remove_block(address) {
-            self.recorder.write(|events| events.free_block(address));
-        }
+        self.allocations.live.remove_block(address);
+        self.recorder.write(|events| events.free_block(address));
     }
 
     /// The allocation that starts at this address.
@@ -186,7 +186,7 @@ impl State {
             allocation.context == context as u64
                 && !matches!(allocation.kind, MemoryKind::Pool | MemoryKind::Mapped)
         };
-        let all = self.allocations.live.overlapping(0, u64::MAX);
+        let all = self.allocations.live.current().overlapping(0, u64::MAX);
         for allocation in all.filter(is_owned).collect::<Vec<_>>() {
             self.free(&allocation);
         }

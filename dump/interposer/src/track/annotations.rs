@@ -5,8 +5,10 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use fatbin_recording::records::Tensor;
 use fatbin_recording::write::OperatorSlot;
 use foldhash::{HashMap, HashSet};
+use serde::Deserialize;
 
 /// A program that never closes its ranges or operators has the oldest forgotten past this many.
 const MAX_OPEN: usize = 1024;
@@ -38,9 +40,20 @@ pub struct OpenRange {
     pub number: Option<u32>,
 }
 
+/// What a framework says of an operator as it begins.
+#[derive(Deserialize)]
+pub struct Announcement {
+    pub name: String,
+    #[serde(default)]
+    pub tensors: Vec<Tensor>,
+    /// From `fatbin_dump_stack`.
+    pub forward_stack: Option<i64>,
+}
+
 pub enum OpenOperator {
-    /// The framework's JSON, which is not even parsed unless a launch is recorded.
-    Announced(Vec<u8>),
+    /// An announcement as the framework wrote it. It is not even parsed unless a launch is recorded.
+    Json(Vec<u8>),
+    Announced(Announcement),
     Written {
         slot: OperatorSlot,
         forward_stack: Option<u32>,

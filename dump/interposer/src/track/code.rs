@@ -64,6 +64,8 @@ pub struct Function {
 }
 
 struct Known {
+    /// The same as the kernel's, which is further from the cache.
+    context: Handle,
     resolved: Arc<Resolved>,
     /// The number of its kernel record, and the epoch at which that was written.
     number: u32,
@@ -180,8 +182,7 @@ impl Registry {
         recorder: &mut Recorder,
     ) -> Option<Numbered> {
         let function = self.functions.get_mut(&handle)?;
-        let known =
-            function.by_context.iter_mut().find(|known| known.resolved.context == context)?;
+        let known = function.by_context.iter_mut().find(|known| known.context == context)?;
         if known.epoch != self.epoch {
             known.number = write_record(&known.resolved, &self.loaded, recorder);
             known.epoch = self.epoch;
@@ -201,7 +202,12 @@ impl Registry {
         if let Some(function) = self.functions.get_mut(&handle)
             && resolved.module.as_ref().is_some_and(|module| module.id == function.module.id)
         {
-            let known = Known { resolved: resolved.clone(), number, epoch: self.epoch };
+            let known = Known {
+                context: resolved.context,
+                resolved: resolved.clone(),
+                number,
+                epoch: self.epoch,
+            };
             function.by_context.push(known);
         }
         Numbered { resolved, number }
@@ -252,7 +258,7 @@ impl Registry {
         }
         self.functions.retain(|_, function| function.kind != HandleKind::Function(context));
         for function in self.functions.values_mut() {
-            function.by_context.retain(|known| known.resolved.context != context);
+            function.by_context.retain(|known| known.context != context);
         }
         for loaded in self.loaded.values_mut() {
             loaded.located.remove(&context);

@@ -112,9 +112,10 @@ impl State {
             .filter(|(_, mapping)| !mapping.readers.is_empty())
             .map(|(range, _)| range.clone())
             .collect();
-        let old: Vec<Allocation> = (self.allocations.live.overlapping(around.start, around.end))
-            .filter(|allocation| allocation.kind == MemoryKind::Mapped)
-            .collect();
+        let old: Vec<Allocation> =
+            (self.allocations.live.current().overlapping(around.start, around.end))
+                .filter(|allocation| allocation.kind == MemoryKind::Mapped)
+                .collect();
         for allocation in old {
             let addresses = allocation.address..allocation.end();
             match missing.iter().position(|range| *range == addresses) {

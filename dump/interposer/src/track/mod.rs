@@ -10,6 +10,7 @@ mod executable;
 mod graph;
 mod graphs;
 mod mappings;
+mod memory;
 mod module;
 mod stacks;
 mod streams;
@@ -19,12 +20,12 @@ use fatbin_driver::abi::Handle;
 use foldhash::HashMap;
 
 pub use allocations::Unreadable;
-pub use annotations::{Annotations, OpenOperator, OpenRange};
+pub use annotations::{Annotations, Announcement, OpenOperator, OpenRange};
 pub use code::{HandleKind, Numbered, Scope};
 pub use executable::{Executable, GraphMemory};
 pub use graph::{Dependency, GraphKernel, Node, NodeWork, Nodes, serial_parts};
 pub use module::{CopiedImage, Module, Owner, Parsed, Resolved, Source};
-pub use stacks::{FrameKey, Stacks};
+pub use stacks::{FrameKey, StackKey, Stacks};
 pub use streams::StreamKey;
 pub use textures::{ArrayLevel, Reference};
 

@@ -17,8 +17,13 @@ pub struct FrameKey {
     pub identity: u64,
 }
 
+/// Tells whole stacks apart, so that one that is known costs a single look-up.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct StackKey(pub u64);
+
 #[derive(Default)]
 pub struct Stacks {
+    stacks_by_key: HashMap<StackKey, u32>,
     frames_by_key: HashMap<FrameKey, u32>,
     /// The instructions of one line of Python are one frame.
     frames: HashMap<Frame, u32>,
@@ -29,6 +34,17 @@ pub struct Stacks {
 
 impl Stacks {
     #[inline]
+    pub fn known_stack(&self, key: StackKey) -> Option<u32> {
+        self.stacks_by_key.get(&key).copied()
+    }
+
+    pub fn remember_stack(&mut self, key: StackKey, number: u32) {
+        if self.stacks_by_key.len() >= REMEMBERED {
+            self.stacks_by_key.clear();
+        }
+        self.stacks_by_key.insert(key, number);
+    }
+
     pub fn known_frame(&self, key: FrameKey) -> Option<u32> {
         self.frames_by_key.get(&key).copied()
     }

@@ -46,7 +46,7 @@ wrappers! {
         => |call| call.between(
             |session| {
                 let bytes = slice(map.cast(), 128);
-                Some(session.state().allocations.live.tensor_map(bytes).cloned())
+                Some(session.state().allocations.live.current().tensor_map(bytes).cloned())
             },
             |session, old| {
                 let old = old.as_deref().cloned().unwrap_or_default();
@@ -79,8 +79,8 @@ unsafe fn encoded(session: &Session, descriptor: Descriptor, mut map: TensorMap)
     let bytes = unsafe { slice(descriptor.cast::<u8>(), 128) };
     map.descriptor = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
     let mut state = session.state();
-    if state.allocations.live.tensor_map(bytes).is_none_or(|known| **known != map) {
+    if state.allocations.live.current().tensor_map(bytes).is_none_or(|known| **known != map) {
         state.recorder.event(&Event::TensorMap(map.clone()));
-        state.allocations.live.add_tensor_map(map);
+        state.allocations.live.current().add_tensor_map(map);
     }
 }

@@ -95,11 +95,11 @@ impl Launches {
         if head.has_only_changes {
             let (stored, after) =
                 rest.split_at_checked(head.arguments_size as usize).ok_or(TOO_SHORT)?;
-            let arguments = apply_changes(&mut self.earlier, head.kernel, stored)
-                .ok_or("its arguments do not follow from those of the launch that it names")?;
+            let mut whole = apply_changes(&mut self.earlier, head.kernel, stored)?;
             head.has_only_changes = false;
-            head.arguments_size = arguments.len() as u32;
-            rest = Cow::Owned([&arguments, after].concat());
+            head.arguments_size = whole.len() as u32;
+            whole.extend(after);
+            rest = Cow::Owned(whole);
         }
         let mut launch = Launch::decode(head, &rest, CapturedBlocks::default(), &self.state)?;
         launch.origin = self.origin.clone();
@@ -144,9 +144,7 @@ impl Launches {
             }
             kind::BLOCK if allows_unknown => {
                 let [number, address, size] = stream.words()?;
-                if !self.state.memory.insert_block(number, address, size) {
-                    return Err(stream.error("its block lies in no allocation"));
-                }
+                self.state.memory.insert_block(number, address, size);
             }
             kind::BLOCK_FREE if allows_unknown => {
                 let [address] = stream.words()?;
@@ -182,15 +180,21 @@ impl Launches {
 
 /// The arguments of a launch that is stored as changes. The launch that those name must be of the
 /// same kernel, and hold its own arguments whole.
-fn apply_changes(earlier: &mut Stream, kernel: Option<u32>, stored: &[u8]) -> Option<Vec<u8>> {
-    let changes = Changes::decode(stored)?;
-    earlier.read_at(changes.base, kind::LAUNCH, "launch").ok()?;
-    let (head, rest) = earlier.body.split_first_chunk()?;
-    let head = LaunchHead::decode(head);
-    if head.has_only_changes || head.kernel != kernel {
-        return None;
+fn apply_changes(
+    earlier: &mut Stream,
+    kernel: Option<u32>,
+    stored: &[u8],
+) -> std::result::Result<Vec<u8>, String> {
+    const MISMATCH: &str = "its arguments do not follow from those of the launch that it names";
+    let changes = Changes::decode(stored).ok_or(TOO_SHORT)?;
+    if let Err(error) = earlier.read_at(changes.base, kind::LAUNCH, "launch") {
+        return Err(format!("the launch that its arguments follow from cannot be read: {error}"));
     }
-    changes.apply(rest.get(..head.arguments_size as usize)?)
+    let (head, rest) = earlier.body.split_first_chunk().ok_or(MISMATCH)?;
+    let head = LaunchHead::decode(head);
+    let is_base = !head.has_only_changes && head.kernel == kernel;
+    let base = rest.get(..head.arguments_size as usize).filter(|_| is_base);
+    base.and_then(|base| changes.apply(base)).ok_or_else(|| MISMATCH.into())
 }
 
 fn is_unknown_event(body: &[u8]) -> bool {

@@ -29,6 +29,8 @@ pub struct EventLog {
     window_start: u64,
     position: u64,
     bases: Bases,
+    /// Room for the changes that stand for a launch's arguments.
+    changes: Vec<u8>,
 }
 
 /// A written launch record, or a step in one, some of whose fields are still to come.
@@ -61,8 +63,15 @@ impl EventLog {
         let start = format::HEADER_SIZE as u64;
         let window = Arc::new(grow(file.get()?, start, 0)?);
         let header = MmapOptions::new().len(format::HEADER_SIZE).map_raw(file.get()?)?;
-        let bases = Bases::default();
-        Ok(Self { file, header, window, window_start: start, position: start, bases })
+        Ok(Self {
+            file,
+            header,
+            window,
+            window_start: start,
+            position: start,
+            bases: Bases::default(),
+            changes: Vec::new(),
+        })
     }
 
     /// The bytes written so far.
@@ -71,6 +80,7 @@ impl EventLog {
     }
 
     /// Adds one to a counter. This works even when the file cannot grow.
+    #[inline]
     pub fn count(&mut self, counter: Counter) {
         let offset = format::COUNTERS_OFFSET + counter as usize * 8;
         // SAFETY: The counter lies inside the mapped header, and is aligned.
@@ -79,6 +89,7 @@ impl EventLog {
     }
 
     /// Appends a launch. The sizes in `head` are filled in here.
+    #[inline]
     pub fn launch(
         &mut self,
         mut head: LaunchHead,
@@ -86,15 +97,17 @@ impl EventLog {
         attributes: &[u8],
         note: &str,
     ) -> io::Result<LaunchSlot> {
-        let changes = head.kernel.and_then(|kernel| self.bases.changes(kernel, arguments));
-        let stored = changes.as_deref().unwrap_or(arguments);
-        head.has_only_changes = changes.is_some();
+        let mut changes = std::mem::take(&mut self.changes);
+        head.has_only_changes =
+            head.kernel.is_some_and(|kernel| self.bases.changes(kernel, arguments, &mut changes));
+        let stored = if head.has_only_changes { &changes } else { arguments };
         head.arguments_size = stored.len() as u32;
         head.attributes_size = attributes.len() as u32;
         let position =
             self.append(kind::LAUNCH, &[&head.encode(), stored, attributes, note.as_bytes()])?;
+        self.changes = changes;
         if let Some(kernel) = head.kernel
-            && changes.is_none()
+            && !head.has_only_changes
         {
             self.bases.remember(kernel, position, arguments);
         }
@@ -153,17 +166,20 @@ impl EventLog {
     }
 
     /// Appends a new block of a framework's allocator.
+    #[inline]
     pub fn block(&mut self, number: u64, address: u64, size: u64) -> io::Result<()> {
         let words = [number, address, size].map(u64::to_le_bytes);
         self.append(kind::BLOCK, &[words.as_flattened()]).map(drop)
     }
 
     /// Appends the end of a block.
+    #[inline]
     pub fn free_block(&mut self, address: u64) -> io::Result<()> {
         self.append(kind::BLOCK_FREE, &[&address.to_le_bytes()]).map(drop)
     }
 
     /// Appends who made the launch that is appended next.
+    #[inline]
     pub fn origin(&mut self, origin: &OriginRecord) -> io::Result<()> {
         self.append_origin(kind::ORIGIN, origin)
     }
@@ -206,17 +222,14 @@ impl EventLog {
         self.append(kind::SNAPSHOT, &[&serde_json::to_vec(snapshot)?])
     }
 
-    #[inline]
+    /// Each caller gets its own copy of this, in which the parts of a known size are plain stores.
+    #[inline(always)]
     fn append(&mut self, kind: u32, parts: &[&[u8]]) -> io::Result<u64> {
         let length = RECORD_HEAD_SIZE + parts.iter().map(|part| part.len()).sum::<usize>();
-        if length > format::MAX_RECORD_SIZE {
-            return Err(io::Error::other(format!("a record of {length} bytes is too long")));
-        }
         let position = self.position;
         let padded = length.next_multiple_of(8) as u64;
         if position + padded > self.window_start + self.window.len() as u64 {
-            self.window = Arc::new(grow(self.file.get()?, position, padded)?);
-            self.window_start = position;
+            self.move_window(length)?;
         }
         // SAFETY: The window holds `padded` bytes from here, and nothing else writes to them.
         // Records are 8-aligned in the file, and so in memory.
@@ -234,6 +247,19 @@ impl EventLog {
         self.position += padded;
         Ok(position)
     }
+
+    /// Makes room for a record of this length. No window is larger than the longest record, so
+    /// every record that is too long comes here.
+    #[cold]
+    fn move_window(&mut self, length: usize) -> io::Result<()> {
+        if length > format::MAX_RECORD_SIZE {
+            return Err(io::Error::other(format!("a record of {length} bytes is too long")));
+        }
+        let padded = length.next_multiple_of(8) as u64;
+        self.window = Arc::new(grow(self.file.get()?, self.position, padded)?);
+        self.window_start = self.position;
+        Ok(())
+    }
 }
 
 impl OperatorSlot {
@@ -245,6 +271,7 @@ impl OperatorSlot {
 
 impl LaunchSlot {
     /// Fills in a field.
+    #[inline]
     pub fn patch(&self, patch: Patch) {
         let (offset, value, size) = patch.field();
         // SAFETY: The field lies in this slot's record, which the window keeps mapped, and it is
@@ -267,7 +294,11 @@ fn grow(file: &File, start: u64, needed: u64) -> io::Result<MmapRaw> {
     check_size_limit(start + needed)?;
     let length = start.clamp(SMALLEST_STEP, LARGEST_STEP).min(size_limit() - start).max(needed);
     allocate(file, start, length)?;
-    MmapOptions::new().offset(start).len(length as usize).map_raw(file)
+    let window = MmapOptions::new().offset(start).len(length as usize).map_raw(file)?;
+    // One call costs less than a fault for each page. Kernels before 5.14 refuse it, to no harm.
+    #[cfg(target_os = "linux")]
+    let _ = window.advise(memmap2::Advice::PopulateWrite);
+    Ok(window)
 }
 
 /// A hole in a mapped file becomes SIGBUS when the disk is full, so the blocks are claimed now.

@@ -1,7 +1,8 @@
-"""Tells the interposer of each PyTorch operator, through the calls in docs/annotations.md.
+"""Tells the interposer of each PyTorch operator.
 
-This runs for every operator, so all that follows from the operator alone, or from a tensor's
-layout alone, is worked out once, and few Python functions are called.
+This runs for every operator, so all that follows from the operator alone is worked out once, and
+few Python functions are called. The interposer reads tensors itself, through DLPack. Where PyTorch
+is too old for that, or a tensor is of a rare kind, they go as the JSON of docs/annotations.md.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import json
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from ctypes import py_object
 from typing import Any
 
 import torch
@@ -21,11 +23,24 @@ from torch.utils._python_dispatch import TorchDispatchMode
 # PyDLL keeps the GIL, which is faster for calls this short.
 INTERPOSER = ctypes.PyDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
 begin_op = INTERPOSER.fatbin_dump_begin_op
-end_op = INTERPOSER.fatbin_dump_end_op
-record_stack = INTERPOSER.fatbin_dump_stack
 begin_op.restype = None
+end_op = INTERPOSER.fatbin_dump_end_op
 end_op.restype = None
+record_stack = INTERPOSER.fatbin_dump_stack
 record_stack.restype = ctypes.c_int64
+# These two take Python's objects, and return False if they need JSON in their place.
+try_begin_op = INTERPOSER.fatbin_dump_private_begin_op
+try_begin_op.restype = ctypes.c_bool
+try_end_op = INTERPOSER.fatbin_dump_private_end_op
+try_end_op.restype = ctypes.c_bool
+
+# Through the usual table, a tensor that shares its memory until it is written would be copied.
+if hasattr(torch._C, "_const_dlpack_exchange_api"):
+    table = torch._C._const_dlpack_exchange_api()
+else:
+    table = getattr(Tensor, "__dlpack_c_exchange_api__", None)
+if table:
+    INTERPOSER.fatbin_dump_private_use_dlpack(py_object(table), py_object(Tensor), py_object(Parameter))
 
 next_node_number = torch._C._autograd._get_sequence_nr
 running_node = torch._C._current_autograd_node
@@ -46,10 +61,11 @@ NO_STACK = -1
 
 
 class Role:
-    """Describes the tensors that have one role."""
+    """Writes the JSON of the tensors that have one role."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, letter: bytes) -> None:
         self.name = name
+        self.letter = letter
         # A tensor's JSON, with a place for its address, by its dtype, shape and strides.
         self.layouts: dict[tuple[Any, ...], bytes] = {}
 
@@ -79,9 +95,20 @@ class Role:
         return layout
 
 
-INPUT = Role("input")
-OUTPUT = Role("output")
-IN_PLACE = Role("in_place")
+INPUT = Role("input", b"i")
+OUTPUT = Role("output", b"o")
+IN_PLACE = Role("in_place", b"p")
+
+
+def role_of(argument: Any, position: int, operator: str) -> Role | None:
+    """None for an argument that holds no tensor whose memory is used."""
+    if "Tensor" not in str(argument.type) or (position == 0 and operator in SHAPE_TAKERS):
+        return None
+    if not (argument.alias_info and argument.alias_info.is_write):
+        return INPUT
+    if argument.is_out or (position == 0 and operator in OVERWRITERS):
+        return OUTPUT
+    return IN_PLACE
 
 
 class Schema:
@@ -92,6 +119,8 @@ class Schema:
         self.operator = operator
         self.call: Callable[..., Any] = operator
         self.may_launch = False
+        # PyTorch takes milliseconds to refuse a tensor, so after one refusal it is not asked again.
+        self.suits_dlpack = True
         # One that runs whole functions, such as `cond`, has no schema.
         if not hasattr(operator, "_schema"):
             return
@@ -101,21 +130,33 @@ class Schema:
             # Calling the operator only passes the call on to this.
             self.call = getattr(operator, "_op", operator)
         self.may_launch = not operator.is_view and schema.name not in IDLERS
-        self.name = json.dumps(schema.name).encode()
-        # Each argument that can hold tensors: its position, its name and its role.
-        self.arguments: list[tuple[int, str, Role]] = []
-        for position, argument in enumerate(schema.arguments):
-            if "Tensor" not in str(argument.type) or (position == 0 and short_name in SHAPE_TAKERS):
-                continue
-            if not (argument.alias_info and argument.alias_info.is_write):
-                role = INPUT
-            elif argument.is_out or (position == 0 and short_name in OVERWRITERS):
-                role = OUTPUT
-            else:
-                role = IN_PLACE
-            self.arguments.append((position, argument.name, role))
+        self.name: bytes = schema.name.encode()
+        self.quoted_name = json.dumps(schema.name).encode()
+        self.argument_names = [argument.name for argument in schema.arguments]
+        self.roles = [
+            role_of(argument, position, short_name) for position, argument in enumerate(schema.arguments)
+        ]
+        self.letters = b"".join(role.letter if role else b"-" for role in self.roles)
         # A result that is one of the arguments has been described already.
         self.has_new_results = any(result.alias_info is None for result in schema.returns)
+
+    def in_order(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
+        return (*args, *map(kwargs.get, self.argument_names[len(args) :]))
+
+
+def begin_with_json(schema: Schema, values: Sequence[Any], forward_stack: int) -> None:
+    tensors: list[bytes] = []
+    for role, value in zip(schema.roles, values, strict=False):
+        if role:
+            role.describe(value, tensors)
+    fields = (schema.quoted_name, b",".join(tensors), forward_stack)
+    begin_op(b'{"name":%b,"tensors":[%b],"forward_stack":%d}' % fields)
+
+
+def end_with_json(results: Any) -> None:
+    tensors: list[bytes] = []
+    OUTPUT.describe(results, tensors)
+    end_op(b"[%b]" % b",".join(tensors))
 
 
 # By the operator's id, since its own hash is written in Python.
@@ -176,21 +217,24 @@ class Annotator(TorchDispatchMode):  # type: ignore[misc]
         if not schema.may_launch:
             return schema.call(*args, **kwargs)
 
-        tensors: list[bytes] = []
-        for position, name, role in schema.arguments:
-            role.describe(args[position] if position < len(args) else kwargs.get(name), tensors)
-        forward = FORWARD_STACKS.of_running_node()
-        begin_op(
-            b'{"name":%b,"tensors":[%b],"forward_stack":%d}' % (schema.name, b",".join(tensors), forward)
-        )
-        results: list[bytes] = []
+        values = schema.in_order(args, kwargs) if kwargs else args
+        forward_stack = FORWARD_STACKS.of_running_node()
+        if not (
+            schema.suits_dlpack
+            and try_begin_op(schema.name, schema.letters, py_object(values), forward_stack)
+        ):
+            schema.suits_dlpack = False
+            begin_with_json(schema, values, forward_stack)
+        new_results = None
         try:
-            result = schema.call(*args, **kwargs)
+            results = schema.call(*args, **kwargs)
             if schema.has_new_results:
-                OUTPUT.describe(result, results)
-            return result
+                new_results = results
+            return results
         finally:
-            end_op(b"[%b]" % b",".join(results) if results else None)
+            if not (schema.suits_dlpack and try_end_op(py_object(new_results))):
+                schema.suits_dlpack = False
+                end_with_json(new_results)
 
 
 def hide_from_dynamo(function: Callable[..., Any]) -> None:

@@ -8,13 +8,14 @@ mod layouts;
 mod walk;
 
 use std::ffi::{CStr, c_char, c_int};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::sync::OnceLock;
 
 use fatbin_recording::records::Frame;
+use foldhash::quality::FixedState;
 
 use crate::platform;
-use crate::track::FrameKey;
+use crate::track::{FrameKey, StackKey};
 use layouts::Layout;
 use walk::{Careful, Direct, Walker};
 
@@ -31,6 +32,9 @@ pub struct Python {
     is_as_expected: OnceLock<bool>,
 }
 
+/// The interpreter has turned out not to be as its version promised.
+pub struct UnusualBuild;
+
 /// A frame of the calling thread. It is valid only until that thread returns to Python.
 pub struct LiveFrame<'a> {
     code: usize,
@@ -43,7 +47,6 @@ pub struct LiveFrame<'a> {
 }
 
 /// A string's characters, which are code points of one, two or four bytes.
-#[derive(Hash)]
 struct Text<'a> {
     bytes: &'a [u8],
     width: usize,
@@ -53,11 +56,12 @@ impl Python {
     /// The interpreter of this process. `Ok(None)` if it has none, and an error, which is for the
     /// user, if it has one that we do not know.
     pub fn find() -> Result<Option<Self>, String> {
-        let Some(get_version) = platform::python_symbol(c"Py_GetVersion") else { return Ok(None) };
+        type GetVersion = unsafe extern "C" fn() -> *const c_char;
         // SAFETY: The function has this type, needs no GIL, and gives a static C string.
         let version = unsafe {
-            let get_version: unsafe extern "C" fn() -> *const c_char =
-                std::mem::transmute(get_version);
+            let Some(get_version) = function::<GetVersion>(c"Py_GetVersion") else {
+                return Ok(None);
+            };
             CStr::from_ptr(get_version()).to_string_lossy()
         };
         let known = layout_of(&version).and_then(Self::with_layout);
@@ -76,38 +80,62 @@ impl Python {
                 code_type: symbol(c"PyCode_Type")?,
                 string_type: symbol(c"PyUnicode_Type")?,
                 bytes_type: symbol(c"PyBytes_Type")?,
-                is_initialized: as_function(symbol(c"Py_IsInitialized")?),
-                this_thread_state: as_function(symbol(c"PyGILState_GetThisThreadState")?),
-                line_of: as_function(symbol(c"PyCode_Addr2Line")?),
+                is_initialized: function(c"Py_IsInitialized")?,
+                this_thread_state: function(c"PyGILState_GetThisThreadState")?,
+                line_of: function(c"PyCode_Addr2Line")?,
                 is_as_expected: OnceLock::new(),
             })
         }
     }
 
-    /// The calling thread's frames, innermost first. `None` if this build has turned out not to be
-    /// as its version promised.
+    /// What tells the calling thread's stack from others. `None` if it has no frames, or an odd one,
+    /// such as one of a debugger's making.
+    #[inline]
+    pub fn stack_key(&self) -> Result<Option<StackKey>, UnusualBuild> {
+        let Some(state) = self.checked_thread_state()? else { return Ok(None) };
+        let mut hasher = FixedState::default().build_hasher();
+        let walker = Walker::new(self, Direct);
+        walker.prefetch(state);
+        let depth = walker.walk(state, |frame| frame.add_to(&mut hasher));
+        Ok(depth.filter(|&depth| depth > 0).map(|_| StackKey(hasher.finish())))
+    }
+
+    /// The frames of a thread whose stack has a key, innermost first.
     ///
     /// # Safety
     ///
     /// The frames must not be used once the thread has returned to Python.
-    pub unsafe fn stack(&self) -> Option<Vec<LiveFrame<'_>>> {
+    pub unsafe fn frames(&self) -> Vec<LiveFrame<'_>> {
+        let mut frames = Vec::new();
+        if let Ok(Some(state)) = self.checked_thread_state() {
+            Walker::new(self, Direct).walk(state, |frame| frames.push(frame));
+        }
+        frames
+    }
+
+    /// The calling thread's state, once some stack has shown that the layout is right.
+    #[inline]
+    fn checked_thread_state(&self) -> Result<Option<usize>, UnusualBuild> {
         // SAFETY: Neither call needs the GIL. Once the interpreter ends, its states are freed.
         let state =
             unsafe { if (self.is_initialized)() == 0 { 0 } else { (self.this_thread_state)() } };
         if state == 0 {
-            return Some(Vec::new());
+            return Ok(None);
         }
-        if self.is_as_expected.get().is_none() {
-            match Walker::new(self, Careful).frames(state) {
-                Some(frames) if frames.is_empty() => return Some(frames),
-                checked => _ = self.is_as_expected.set(checked.is_some()),
-            }
+        match self.is_as_expected.get().copied().or_else(|| self.check_layout(state)) {
+            Some(true) => Ok(Some(state)),
+            Some(false) => Err(UnusualBuild),
+            None => Ok(None),
         }
-        if self.is_as_expected.get() != Some(&true) {
-            return None;
+    }
+
+    /// Reads a stack without trust. `None` if it is empty, and so shows nothing.
+    #[cold]
+    fn check_layout(&self, state: usize) -> Option<bool> {
+        match Walker::new(self, Careful).walk(state, drop) {
+            Some(0) => None,
+            depth => Some(*self.is_as_expected.get_or_init(|| depth.is_some())),
         }
-        // A frame that is still odd, such as one of a debugger's making, costs only this stack.
-        Some(Walker::new(self, Direct).frames(state).unwrap_or_default())
     }
 
     /// Names a frame, which takes far longer than [`LiveFrame::key`].
@@ -119,12 +147,15 @@ impl Python {
     }
 }
 
+/// A function of the interpreter.
+///
 /// # Safety
 ///
-/// `F` must be the type of the function at that address.
-unsafe fn as_function<F>(address: usize) -> F {
+/// `F` must be its type.
+pub unsafe fn function<F>(name: &CStr) -> Option<F> {
+    let address = platform::python_symbol(name)?;
     // SAFETY: A function pointer has the size of an address.
-    unsafe { std::mem::transmute_copy(&address) }
+    Some(unsafe { std::mem::transmute_copy(&address) })
 }
 
 /// The layout for a version as `Py_GetVersion` gives it, such as `3.12.3 (main, ...) [GCC ...]`.
@@ -138,12 +169,24 @@ fn layout_of(version: &str) -> Option<&'static Layout> {
 }
 
 impl LiveFrame<'_> {
-    /// A code object may be freed, and another made at its address. So the key covers all that
-    /// the frame's name and line follow from.
     pub fn key(&self) -> FrameKey {
-        let facts = (&self.file, &self.name, self.first_line, self.line_table, self.offset);
-        let identity = foldhash::quality::FixedState::default().hash_one(facts);
-        FrameKey { address: self.code, identity }
+        let mut hasher = FixedState::default().build_hasher();
+        self.add_to(&mut hasher);
+        FrameKey { address: self.code, identity: hasher.finish() }
+    }
+
+    /// A code object may be freed, and another made at its address. So keys cover all that the
+    /// frame's name and line follow from.
+    #[inline]
+    fn add_to(&self, hasher: &mut impl Hasher) {
+        for bytes in [self.file.bytes, self.name.bytes, self.line_table] {
+            hasher.write_u32(bytes.len() as u32);
+            hasher.write(bytes);
+        }
+        hasher.write_u8(self.file.width as u8);
+        hasher.write_u8(self.name.width as u8);
+        hasher.write_i32(self.first_line);
+        hasher.write_i32(self.offset);
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::layouts::{self, Position};
 use super::{LiveFrame, Python, Text};
-use crate::platform;
+use crate::{arch, platform};
 
 /// Only this many of the innermost frames are read.
 const MAX_FRAMES: usize = 256;
@@ -48,29 +48,75 @@ impl<'a, R: Reader> Walker<'a, R> {
         Self { python, reader }
     }
 
-    pub fn frames(&self, thread_state: usize) -> Option<Vec<LiveFrame<'a>>> {
+    /// Visits the thread's frames, innermost first, and says how many there were.
+    #[inline]
+    pub fn walk(&self, thread_state: usize, mut visit: impl FnMut(LiveFrame<'a>)) -> Option<usize> {
+        let mut count = 0;
+        self.for_each_frame(thread_state, |frame| {
+            if count < MAX_FRAMES
+                && let Some(live) = self.frame(frame)?
+            {
+                visit(live);
+                count += 1;
+            }
+            Some(())
+        })?;
+        Some(count)
+    }
+
+    /// Asks for what a walk will read. The interpreter never touches names and line tables as it
+    /// runs, so they are far from the cache, and a walk alone would wait for each in turn.
+    #[inline]
+    pub fn prefetch(&self, thread_state: usize) {
+        const CACHE_LINE: usize = 64;
+        let layout = self.python.layout;
+        self.for_each_frame(thread_state, |frame| {
+            let code = self.code(frame)?;
+            if self.check_type(code, self.python.code_type).is_some() {
+                for (field, lines) in
+                    [(layout.code_file, 3), (layout.code_name, 2), (layout.code_line_table, 8)]
+                {
+                    let object = self.word(code, field)?;
+                    (0..lines).for_each(|line| arch::prefetch(object + line * CACHE_LINE));
+                }
+            }
+            Some(())
+        });
+    }
+
+    #[inline]
+    fn for_each_frame(
+        &self,
+        thread_state: usize,
+        mut visit: impl FnMut(usize) -> Option<()>,
+    ) -> Option<()> {
         let layout = self.python.layout;
         let mut frame = thread_state;
         for &offset in layout.to_frame {
             frame = self.word(frame, offset)?;
         }
-        let mut frames = Vec::with_capacity(32);
-        // Frames that are passed over count too, so that even a loop of them ends.
+        // This leaves room for frames that are passed over, and even a loop of frames ends.
         for _ in 0..2 * MAX_FRAMES {
-            if frame == 0 || frames.len() == MAX_FRAMES {
+            if frame == 0 {
                 break;
             }
-            frames.extend(self.frame(frame)?);
+            visit(frame)?;
             frame = self.word(frame, layout.frame_previous)?;
         }
-        Some(frames)
+        Some(())
+    }
+
+    /// The code object of a frame that runs one.
+    fn code(&self, frame: usize) -> Option<usize> {
+        // From 3.14 on, the low bits of this pointer say how it is counted.
+        Some(self.word(frame, self.python.layout.frame_code)? & !3)
     }
 
     /// `Some(None)` for a frame that Python's own tracebacks leave out.
+    #[inline(always)]
     fn frame(&self, frame: usize) -> Option<Option<LiveFrame<'a>>> {
         let layout = self.python.layout;
-        // From 3.14 on, the low bits of this pointer say how it is counted.
-        let code = self.word(frame, layout.frame_code)? & !3;
+        let code = self.code(frame)?;
         let offset = match layout.position {
             Position::Index(at) => self.int(frame, at)?.checked_mul(2)?,
             Position::Pointer {
@@ -105,6 +151,7 @@ impl<'a, R: Reader> Walker<'a, R> {
         }))
     }
 
+    #[inline(always)]
     fn text(&self, string: usize) -> Option<Text<'a>> {
         const COMPACT: c_int = 1 << 5;
         const ASCII: c_int = 1 << 6;
@@ -120,6 +167,7 @@ impl<'a, R: Reader> Walker<'a, R> {
         Some(Text { bytes, width })
     }
 
+    #[inline(always)]
     fn bytes_object(&self, object: usize) -> Option<&'a [u8]> {
         self.check_type(object, self.python.bytes_type)?;
         self.reader.bytes(object + layouts::BYTES_DATA, self.length(object)?)
