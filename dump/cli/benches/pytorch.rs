@@ -13,7 +13,7 @@ use fatbin_fixtures::{path, pytorch_python, run, test_driver};
 use support::{dump, record_program};
 
 /// How often the programs are started, and how many turns each then takes.
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 const TURNS: usize = 40;
 
 fn main() {
@@ -76,8 +76,9 @@ fn round() -> [f64; 4] {
     let turn = |_| trainers.each_mut().map(Trainer::take_turn);
     let turns: Vec<[f64; 4]> = (0..=TURNS).map(turn).skip(1).collect();
     trainers.into_iter().for_each(Trainer::finish);
-    let multiple = |index: usize| median(turns.iter().map(|times| times[index] / times[0]));
-    [median(turns.iter().map(|times| times[0])), multiple(1), multiple(2), multiple(3)]
+    // Sums, since a median would leave out rare costs, such as that of growing the recording.
+    let total = |index: usize| turns.iter().map(|times| times[index]).sum::<f64>();
+    [total(0) / TURNS as f64, total(1) / total(0), total(2) / total(0), total(3) / total(0)]
 }
 
 fn steps() {
