@@ -89,11 +89,15 @@ pub(super) fn compare(
         };
 
         for member in &element.members {
-            let is_number = is_number_in_pointer(member, [&expected, &actual]);
-            if !is_number && !rules.differ(member, &expected, &actual) {
+            let most = if rules.differ(member, &expected, &actual) {
+                Weight::Definite
+            } else {
+                weight_as_number(member, [&expected, &actual])
+            };
+            if most == Weight::None {
                 continue;
             }
-            match weigh(member) {
+            match weigh(member).min(most) {
                 Weight::Definite => return Some(difference(member)),
                 Weight::Possible => _ = evidence.argument.get_or_insert_with(|| difference(member)),
                 Weight::None => {}
@@ -128,12 +132,22 @@ fn weight(uses: [ByteUse; 2], kind: &MemberKind, trust: Trust) -> Weight {
     if is_definite { Weight::Definite } else { Weight::Possible }
 }
 
-/// A union of a pointer and a number, such as PyTorch's random seed, may be typed as the pointer.
-fn is_number_in_pointer(member: &Member, values: [&[u8]; 2]) -> bool {
-    const ADDRESSES: Range<u64> = 1 << 32..1 << 57;
+/// The most that it can mean if a pointer has two values, neither of them in device memory. Host
+/// addresses differ in each run. But a union of a pointer and a number may be typed as the pointer, as
+/// PyTorch's random seed is, which has 53 random bits unless the program sets it.
+fn weight_as_number(member: &Member, values: [&[u8]; 2]) -> Weight {
+    // Linux hands out a higher address only to a program that asks for one.
+    const HOST_ADDRESSES: Range<u64> = 1 << 32..1 << 48;
+    if member.bytes(values[0]) == member.bytes(values[1]) {
+        return Weight::None;
+    }
     let is_number =
-        |bytes| matches!(member.read(bytes), Value::Pointer(it) if !ADDRESSES.contains(&it));
-    member.bytes(values[0]) != member.bytes(values[1]) && values.into_iter().all(is_number)
+        |bytes| matches!(member.read(bytes), Value::Pointer(it) if !HOST_ADDRESSES.contains(&it));
+    match values.map(is_number) {
+        [true, true] => Weight::Definite,
+        [false, false] => Weight::None,
+        _ => Weight::Possible,
+    }
 }
 
 /// Whether its members come from a declaration, so that what lies between them is padding.
@@ -253,6 +267,20 @@ mod tests {
         assert_eq!(weight([Uncertain, Uncertain], &number, Trust::Scalar), Weight::Definite);
         assert_eq!(weight([Read, Unread], &number, Trust::Scalar), Weight::None);
         assert_eq!(weight([Read, Read], &MemberKind::Byte, Trust::Scalar), Weight::Possible);
+    }
+
+    #[test]
+    fn seeds_in_a_pointer_are_told_from_host_addresses() {
+        let pointer = crate::memory::Element::of_struct("void *seed;", 8).members.remove(0);
+        let weigh = |words: [u64; 2]| {
+            let [first, second] = words.map(u64::to_le_bytes);
+            weight_as_number(&pointer, [&first, &second])
+        };
+        assert_eq!(weigh([11, 12]), Weight::Definite);
+        assert_eq!(weigh([0x6_7530_afc0_a214, 0x1f_0000_0000_0001]), Weight::Definite);
+        assert_eq!(weigh([0x6_7530_afc0_a214, 0x7530_afc0_a214]), Weight::Possible);
+        assert_eq!(weigh([0x7ffd_0000_1000, 0x7ffe_0000_2000]), Weight::None);
+        assert_eq!(weigh([0xffff_c000_1000, 0xffff_d000_2000]), Weight::None);
     }
 
     #[test]

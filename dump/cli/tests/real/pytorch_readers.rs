@@ -27,17 +27,18 @@ fn size_of_folder(folder: &Path) -> u64 {
 #[ignore = "real-software tier: run `cargo real`"]
 fn equal_runs_are_equal_and_a_changed_scalar_is_named() {
     let first = record_pytorch("", "scalars.py");
-    diff("--strict", &first, &record_pytorch("", "scalars.py")).exits(0).says("match: 6");
+    diff("--strict", &first, &record_pytorch("", "scalars.py")).exits(0).says("match: 7");
 
     let changed = record_pytorch("", "scalars.py changed");
     diff("--strict --launches 0", &first, &changed).exits(0);
-    // A factor, a bound, a stride in bytes, a seed and a scale. The seed is in a union with a pointer.
+    // A factor, a bound, a stride in bytes, a seed, a scale and a large seed. A seed is in a union with a pointer.
     let values = [
         json!([2.0, 3.0]),
         json!([0.5, 0.75]),
         json!([288, 400]),
         json!(["0xb", "0xc"]),
         json!([0.125, 0.25]),
+        json!(["0x67530afc0a214", "0x1f3a5c9e0177d2"]),
     ];
     for (launch, values) in (1..).zip(values) {
         let rows = diff(&format!("--json --launches {launch}"), &first, &changed).exits(1).rows();
