@@ -77,9 +77,13 @@ impl Counts {
 }
 
 impl Memory for Counts {
-    /// A chunk may have changed only under another view of the same allocation.
+    /// A chunk may have changed only under another view of the same allocation. Yet a view that is
+    /// only read can be written through another pointer, as when two columns of a matrix are passed.
     fn is_changed(&mut self, view: &View) -> Result<bool> {
-        Ok(!view.is_read_only && !self.changed_pieces(view).is_empty())
+        if view.is_read_only {
+            return Ok(matches!(self.written(view)?, Written::Surely { .. }));
+        }
+        Ok(!self.changed_pieces(view).is_empty())
     }
 
     /// Counts cannot tell the floats of a struct from its other members.

@@ -16,14 +16,17 @@ fn missed(options: &str, place: &str) -> Vec<Value> {
     found.retain(|row| row["finding"] == "nan");
     let planted = recorded.outcome.rows();
     assert_eq!(planted.len(), 26);
-    let is_same = |row: &Value, nan: &Value| {
+    let is_at_line = |row: &Value, nan: &Value| {
         let is_its_line =
             |frame: &Value| frame["function"] == "<lambda>" && frame["line"] == nan["line"];
-        row["stack"].as_array().unwrap().iter().any(is_its_line) && row[place] == nan[place]
+        row["stack"].as_array().unwrap().iter().any(is_its_line)
     };
     for row in &found {
-        assert!(planted.iter().any(|nan| is_same(row, nan)), "this was not planted: {row}");
+        assert!(planted.iter().any(|nan| is_at_line(row, nan)), "this was not planted: {row}");
     }
+    // In some runs, a leftover in the table of `cat` points into its output, and the element is
+    // counted from there. That is a miss.
+    let is_same = |row: &Value, nan: &Value| is_at_line(row, nan) && row[place] == nan[place];
     let missed: Vec<_> =
         planted.into_iter().filter(|nan| !found.iter().any(|row| is_same(row, nan))).collect();
     eprintln!("run {options}: {} of 26 are found", 26 - missed.len());
@@ -61,6 +64,15 @@ fn a_deliberate_fill_and_a_neighbours_integers_are_not_the_cause() {
     let outcome = recorded.command("nan").exits(1).says("on purpose");
     let expected = "has a NaN at element 389, and 1 in all; its inputs held none\n";
     assert!(outcome.stdout.ends_with(expected), "{}", outcome.stdout);
+}
+
+#[test]
+#[ignore = "real-software tier: run `cargo real`"]
+fn a_nan_is_found_beyond_a_pointer_that_is_only_read() {
+    for options in ["--torch --buffers full", "--torch --buffers hash"] {
+        let outcome = record_pytorch(options, "columns.py").command("nan").exits(1);
+        outcome.prints("output float32[100] has a NaN at [70]");
+    }
 }
 
 #[test]
