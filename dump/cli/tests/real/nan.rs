@@ -21,12 +21,15 @@ fn missed(options: &str, place: &str) -> Vec<Value> {
             |frame: &Value| frame["function"] == "<lambda>" && frame["line"] == nan["line"];
         row["stack"].as_array().unwrap().iter().any(is_its_line)
     };
-    for row in &found {
-        assert!(planted.iter().any(|nan| is_at_line(row, nan)), "this was not planted: {row}");
-    }
-    // In some runs, a leftover in the table of `cat` points into its output, and the element is
-    // counted from there. That is a miss.
     let is_same = |row: &Value, nan: &Value| is_at_line(row, nan) && row[place] == nan[place];
+    for row in &found {
+        // In some runs, a leftover in the table of `cat` points into its output, and the element is
+        // counted from there. That is a miss.
+        let may_be_miscounted =
+            place == "element" && row["kernel"].as_str().unwrap().contains("CatArrayBatchedCopy");
+        let is_it = |nan| is_same(row, nan) || may_be_miscounted && is_at_line(row, nan);
+        assert!(planted.iter().any(is_it), "this was not planted: {row}");
+    }
     let missed: Vec<_> =
         planted.into_iter().filter(|nan| !found.iter().any(|row| is_same(row, nan))).collect();
     eprintln!("run {options}: {} of 26 are found", 26 - missed.len());
