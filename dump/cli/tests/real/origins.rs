@@ -6,13 +6,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::Command;
 
-use fatbin_fixtures::{find, path, pytorch_python, run, software, test_driver};
+use fatbin_fixtures::{find, path, run, software, test_driver};
 use fatbin_recording::LaunchSet;
 use fatbin_recording::read::{Launch, Recording, Stack};
 use fatbin_recording::records::{Frame, Tensor};
 use serde_json::{Value, json};
 
-use crate::support::{Recorded, record_program};
+use crate::support::{Recorded, record_program, record_pytorch};
 
 pub fn launches(recorded: &Recorded) -> Vec<Launch> {
     let mut reader = Recording::open(&recorded.recording()).unwrap().launches().unwrap();
@@ -127,16 +127,10 @@ pub fn without_buffer(tensor: &Tensor) -> Value {
     described
 }
 
-fn record_annotated(options: &str) -> Recorded {
-    let words = [pytorch_python().into(), path("clients/pytorch/annotated.py")];
-    let Recorded { folder, outcome } = record_program(options, &words, &[]);
-    Recorded { folder, outcome: outcome.exits(0) }
-}
-
 #[test]
 #[ignore = "real-software tier: run `cargo real`"]
 fn torch_gives_each_operator_its_tensors_blocks_and_line() {
-    let recorded = record_annotated("--torch");
+    let recorded = record_pytorch("--torch", "annotated.py");
     let recording = Recording::open(&recorded.recording()).unwrap();
     let launches = launches(&recorded);
     let operator = |launch: &Launch| recording.operator(launch.origin.operator).unwrap().unwrap();
@@ -165,7 +159,7 @@ fn torch_gives_each_operator_its_tensors_blocks_and_line() {
 #[test]
 #[ignore = "real-software tier: run `cargo real`"]
 fn a_range_selects_the_backward_pass_too_and_only_its_modules_are_stored() {
-    let recorded = record_annotated(r"--nvtx step\s100 --whole-allocations");
+    let recorded = record_pytorch(r"--nvtx step\s100 --whole-allocations", "annotated.py");
     let launches = launches(&recorded);
     assert!(launches.iter().all(|launch| launch.name().unwrap().contains("tanh")));
     assert_eq!(launches.len(), 2);

@@ -2,18 +2,15 @@
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-use fatbin_fixtures::{path, pytorch_python};
 use fatbin_recording::read::{Launch, Recording};
 use serde_json::{Value, json};
 
 use crate::origins::{launches, without_buffer};
-use crate::support::{Recorded, record_program};
+use crate::support::record_pytorch;
 
 /// Checks each of the script's cases, and returns those whose tensors Python had to describe.
 fn check_kinds_of_tensor(way: &str) -> Vec<Value> {
-    let words = [pytorch_python().into(), path("clients/pytorch/kinds.py"), way.into()];
-    let Recorded { folder, outcome } = record_program("--torch", &words, &[]);
-    let recorded = Recorded { folder, outcome: outcome.exits(0) };
+    let recorded = record_pytorch("--torch", &format!("kinds.py {way}"));
     let recording = Recording::open(&recorded.recording()).unwrap();
     let launches = launches(&recorded);
     let cases = recorded.outcome.rows();
@@ -47,8 +44,7 @@ fn a_pytorch_without_dlpack_has_the_same_tensors_described_in_python() {
 #[test]
 #[ignore = "real-software tier: run `cargo real`"]
 fn a_pointer_to_a_freed_tensor_leads_to_nothing_even_in_a_new_segment() {
-    let words = [pytorch_python().into(), path("clients/pytorch/stale.py")];
-    let recorded = record_program("--buffers hash", &words, &[]);
+    let recorded = record_pytorch("--buffers hash", "stale.py");
     let recording = Recording::open(&recorded.recording()).unwrap();
     let snapshot = recording.snapshot(launches(&recorded)[0].head.before).unwrap().unwrap();
     let regions = snapshot.regions.iter().filter(|region| region.variable.is_none());
