@@ -11,8 +11,8 @@ const SMALLEST: usize = 2048;
 /// Arguments are compared in pieces of this size.
 const PIECE: usize = 64;
 
-/// Arguments drift away from their base, and a kernel's first are seldom typical. So once the changes
-/// from a base add up to this many times its size, a new one is stored.
+/// Arguments drift away from their base, and a kernel's first launch is seldom typical. So once the
+/// changes from a base add up to this many times its size, a new base is stored.
 const RENEWAL: usize = 2;
 
 /// Past this many kernels, all are forgotten, and their next launches are stored whole.
@@ -85,7 +85,7 @@ impl Base {
 
 /// `!=` would call `memcmp` for each piece. This has no branch, and becomes a few vector instructions.
 fn differ(old: &[u8; PIECE], new: &[u8; PIECE]) -> bool {
-    old.iter().zip(new).fold(0, |bits, (old, new)| bits | old ^ new) != 0
+    old.iter().zip(new).fold(0, |bits, (old, new)| bits | (old ^ new)) != 0
 }
 
 /// What a record holds in place of its arguments.

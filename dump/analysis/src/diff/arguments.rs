@@ -89,15 +89,15 @@ pub(super) fn compare(
         };
 
         for member in &element.members {
-            let most = if rules.differ(member, &expected, &actual) {
+            let ceiling = if rules.differ(member, &expected, &actual) {
                 Weight::Definite
             } else {
                 weight_as_number(member, [&expected, &actual])
             };
-            if most == Weight::None {
+            if ceiling == Weight::None {
                 continue;
             }
-            match weigh(member).min(most) {
+            match weigh(member).min(ceiling) {
                 Weight::Definite => return Some(difference(member)),
                 Weight::Possible => _ = evidence.argument.get_or_insert_with(|| difference(member)),
                 Weight::None => {}
@@ -132,9 +132,10 @@ fn weight(uses: [ByteUse; 2], kind: &MemberKind, trust: Trust) -> Weight {
     if is_definite { Weight::Definite } else { Weight::Possible }
 }
 
-/// The most that it can mean if a pointer has two values, neither of them in device memory. Host
-/// addresses differ in each run. But a union of a pointer and a number may be typed as the pointer, as
-/// PyTorch's random seed is, which has 53 random bits unless the program sets it.
+/// The highest weight for a pointer whose two values are not device addresses.
+///
+/// Two host addresses mean nothing, since they differ in each run. But the member may be a union of
+/// a pointer and a number. PyTorch's random seed is one, and has 53 random bits unless it is set.
 fn weight_as_number(member: &Member, values: [&[u8]; 2]) -> Weight {
     // Linux hands out a higher address only to a program that asks for one.
     const HOST_ADDRESSES: Range<u64> = 1 << 32..1 << 48;

@@ -90,8 +90,8 @@ unsafe fn copy<T: Copy>(numbers: *const T, count: usize) -> Option<Vec<T>> {
 }
 
 impl DataType {
-    /// As PyTorch spells it. Integers of 8 bits have no name here, since PyTorch also passes those of
-    /// fewer bits off as such.
+    /// As PyTorch spells it. `int8` and `uint8` are left to Python, because PyTorch gives narrower
+    /// types, such as `uint4`, the same codes.
     fn name(&self) -> Option<&'static str> {
         const INT: u8 = 0;
         const UINT: u8 = 1;

@@ -64,7 +64,7 @@ pub struct Function {
 }
 
 struct Known {
-    /// The same as the kernel's, which is further from the cache.
+    /// A copy of `resolved.context`, which spares each launch a cache miss.
     context: Handle,
     resolved: Arc<Resolved>,
     /// The number of its kernel record, and the epoch at which that was written.

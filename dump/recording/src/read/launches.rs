@@ -17,7 +17,7 @@ use crate::{CapturedBlocks, LaunchSet};
 /// The launches of a recording. It holds only the live state, however long the recording is.
 pub struct Launches {
     stream: Stream,
-    /// Reads the earlier launch that a launch is stored as changes from.
+    /// Some launches hold only their changes from an earlier one. This reads that earlier one.
     earlier: Stream,
     version: u32,
     state: State,

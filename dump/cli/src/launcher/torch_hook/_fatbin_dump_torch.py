@@ -141,6 +141,7 @@ class Schema:
         self.has_new_results = any(result.alias_info is None for result in schema.returns)
 
     def in_order(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
+        """A value for each of `roles`, with None for an argument that was left out."""
         return (*args, *map(kwargs.get, self.argument_names[len(args) :]))
 
 

@@ -70,12 +70,12 @@ impl<'a, R: Reader> Walker<'a, R> {
     pub fn prefetch(&self, thread_state: usize) {
         const CACHE_LINE: usize = 64;
         let layout = self.python.layout;
+        // Each field of a code object, with how many cache lines to fetch of what it points to.
+        let fields = [(layout.code_file, 3), (layout.code_name, 2), (layout.code_line_table, 8)];
         self.for_each_frame(thread_state, |frame| {
             let code = self.code(frame)?;
             if self.check_type(code, self.python.code_type).is_some() {
-                for (field, lines) in
-                    [(layout.code_file, 3), (layout.code_name, 2), (layout.code_line_table, 8)]
-                {
+                for (field, lines) in fields {
                     let object = self.word(code, field)?;
                     (0..lines).for_each(|line| arch::prefetch(object + line * CACHE_LINE));
                 }
