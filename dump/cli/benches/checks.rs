@@ -3,10 +3,7 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::process::Command;
-
-use fatbin_fixtures::bench::{cost, spread};
-use fatbin_fixtures::{executor, path, pytorch_python, run, test_driver};
+use fatbin_fixtures::bench::{cost, spread, turns_of};
 use serde::Deserialize;
 
 /// In seconds.
@@ -18,13 +15,7 @@ struct Turn {
 }
 
 fn main() {
-    let mut python = Command::new(pytorch_python());
-    python.arg(path("clients/pytorch/with_checks.py"));
-    python
-        .env("LD_LIBRARY_PATH", test_driver().parent().unwrap())
-        .env("TEST_DRIVER_EXECUTOR", executor());
-    let lines = run(&mut python).success();
-    let turns: Vec<Turn> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let turns: Vec<Turn> = turns_of("with_checks.py");
     for turns in turns.chunk_by(|a, b| a.operator == b.operator) {
         let ratios = spread(turns.iter().map(|turn| turn.checked / turn.plain));
         println!("{}: with every check, {ratios} the time", turns[0].operator);

@@ -12,10 +12,12 @@ use super::finding::{Finding, Group, Hang, Problem};
 use super::floats::Float;
 use super::meaning::{Meaning, Use};
 use super::pointers::{Origin, Pointers};
+use super::races;
 use super::reach::Reach;
 use super::request::{Checks, Contents, Sought};
 use super::script::{self, Script, Step};
 use super::shadow::{Bounds, Shadow};
+use super::sieve::Company;
 use super::sites::Sites;
 use super::stores::{Store, Suspect};
 use super::trace::{Time, Trace};
@@ -42,11 +44,14 @@ pub struct Setting<'a> {
     pub bounds: Bounds,
 }
 
-/// The blocks that have a trace, and from when on.
+/// What a pass watches closely, since an earlier one has needed that.
 #[derive(Default)]
 pub struct Traced {
+    /// The blocks that have a trace, and from when on.
     pub starts: HashMap<[u32; 3], Time>,
     pub is_every_block: bool,
+    /// Whether races are sought by the order of the warps, and not only sieved for.
+    pub follows_order: bool,
 }
 
 /// Why a pass stopped.
@@ -54,6 +59,8 @@ pub enum Verdict {
     Found(Box<Finding>),
     /// An alarm can be explained only with a trace of this block from this time on.
     NeedsTrace([u32; 3], Time),
+    /// The sieve cannot rule out a race.
+    NeedsOrder,
 }
 
 pub struct Checker<'a> {
@@ -206,6 +213,7 @@ impl<'a> Checker<'a> {
             sum.map_or(Ok(()), |(lane, stored)| Err(Alarm::Unit(lane, stored).into())),
             meaning.number,
         )?;
+        let mut may_race = false;
         let checked = self.reaches.iter().try_for_each(|reach| match reach.space {
             Space::Global | Space::Constant => {
                 self.shadow.origins[number].tag_loaded(
@@ -216,11 +224,24 @@ impl<'a> Checker<'a> {
                 );
                 Ok(())
             }
-            Space::Shared if checks.finds_races => {
+            Space::Shared if self.traced.follows_order => {
                 self.shadow.races.after(warp, meaning, reach, &spaces.shared)
+            }
+            Space::Shared if checks.finds_races => {
+                may_race |= match self.shadow.sieve.note(number, reach) {
+                    Company::Nobody => false,
+                    Company::OwnLanes => {
+                        !races::overwritten(warp, meaning, reach, &spaces.shared).is_empty()
+                    }
+                    Company::Others => true,
+                };
+                Ok(())
             }
             _ => Ok(()),
         });
+        if may_race {
+            return self.end_with(Some(Verdict::NeedsOrder), meaning.number);
+        }
         self.heed(checked.map_err(|race| Alarm::Race(race).into()), meaning.number)
     }
 
@@ -325,7 +346,7 @@ impl<'a> Checker<'a> {
                     .map(|suspect| (suspect, reach.addresses[suspect.lane] + suspect.offset)),
             );
         }
-        match checks.finds_races {
+        match self.traced.follows_order {
             true => Ok(self
                 .shadow
                 .races
@@ -509,7 +530,9 @@ impl Observer for Checker<'_> {
     }
 
     fn open(&mut self, barrier: usize, warps: Mask, is_for_all: bool) {
-        self.shadow.races.open(barrier, warps, is_for_all);
+        if self.shadow.races.open(barrier, warps, is_for_all) && is_for_all {
+            self.shadow.sieve.pass_barrier();
+        }
         if is_for_all {
             self.shadow.barriers.open(warps);
         }

@@ -17,6 +17,7 @@ mod stores;
 
 mod origins;
 mod races;
+mod sieve;
 mod trace;
 mod units;
 
@@ -110,7 +111,11 @@ fn run_blocks(
                 continue;
             }
             Some(Verdict::NeedsTrace(..)) => {
-                traced = Traced { is_every_block: true, ..Traced::default() };
+                (traced.is_every_block, traced.starts) = (true, Default::default());
+                continue;
+            }
+            Some(Verdict::NeedsOrder) => {
+                traced.follows_order = true;
                 continue;
             }
             Some(Verdict::Found(finding)) => Some(*finding),
@@ -122,5 +127,5 @@ fn run_blocks(
             grid.depends_on_order,
         );
     }
-    unreachable!("a pass that traces every block is the last")
+    unreachable!("a pass that traces every block and follows their order is the last")
 }

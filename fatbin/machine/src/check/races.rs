@@ -3,6 +3,8 @@
 //! A byte that is stored again with the value that it has counts as read, and races with no earlier
 //! access. Two unordered stores of different values are a race only if the result is read.
 
+use std::ops::Range;
+
 use fatbin_sass::Value;
 
 use super::meaning::{Meaning, Use};
@@ -137,8 +139,10 @@ impl Races {
         self.fenced &= !(1 << warp);
     }
 
-    pub fn open(&mut self, barrier: usize, warps: Mask, is_for_all: bool) {
-        if self.order.open(barrier, warps, is_for_all) {
+    /// Gives whether all warps that have not exited were among those that waited.
+    pub fn open(&mut self, barrier: usize, warps: Mask, is_for_all: bool) -> bool {
+        let has_all = self.order.open(barrier, warps, is_for_all);
+        if has_all {
             self.deferred
                 .retain(|(stamp, _)| !self.order.is_over_for_all(stamp.agent.into(), stamp.time));
             let is_pending = |&agent: &usize| {
@@ -148,6 +152,7 @@ impl Races {
             self.writers =
                 (0..AGENTS).filter(is_pending).fold(0, |agents, agent| agents | 1 << agent);
         }
+        has_all
     }
 
     pub fn exit(&mut self, warp: usize) {
@@ -364,8 +369,12 @@ impl Races {
         // Lanes that are no neighbours can share an address too, but then their cells are out of order.
         let are_apart = count == reach.lanes.count_ones() * reach.size as u32
             && self.written.is_sorted_by(|a, b| a.0 < b.0);
-        if !are_apart && matches!(meaning.operation, "ST" | "STS") && kind == Use::Write {
-            self.contest_overwritten(warp, meaning, reach, shared);
+        if !are_apart && kind == Use::Write {
+            for range in overwritten(warp, meaning, reach, shared) {
+                let bytes = ((1 << range.len()) - 1) << (range.start % CELL);
+                self.cells[range.start / CELL].contested |= bytes;
+                self.has_contested = true;
+            }
         }
         Ok(())
     }
@@ -425,27 +434,29 @@ impl Races {
         self.has_contested |= cell.contested != 0;
         Ok(())
     }
+}
 
-    /// Marks the bytes where a lane's value has given way to that of another lane of the same store.
-    fn contest_overwritten(
-        &mut self,
-        warp: &Warp,
-        meaning: &Meaning,
-        reach: &Reach,
-        shared: &[u8],
-    ) {
-        for (index, source) in meaning.stored().enumerate() {
-            let words = warp.words(source);
-            for lane in members(reach.lanes) {
-                let (at, size) = (reach.addresses[lane] as usize + 4 * index, reach.size.min(4));
-                if shared
-                    .get(at..at + size)
-                    .is_some_and(|held| *held != words[lane].to_le_bytes()[..size])
-                {
-                    self.cells[at / CELL].contested |= ((1 << size) - 1) << (at % CELL);
-                    self.has_contested = true;
-                }
+/// The bytes where a lane's value has given way to that of another lane of the store that has just run.
+pub fn overwritten(
+    warp: &Warp,
+    meaning: &Meaning,
+    reach: &Reach,
+    shared: &[u8],
+) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    if !matches!(meaning.operation, "ST" | "STS") {
+        return found;
+    }
+    let size = reach.size.min(4);
+    for (index, source) in meaning.stored().enumerate() {
+        let words = warp.words(source);
+        for lane in members(reach.lanes) {
+            let at = reach.addresses[lane] as usize + 4 * index;
+            let own = words[lane].to_le_bytes();
+            if shared.get(at..at + size).is_some_and(|held| !held.iter().eq(&own[..size])) {
+                found.push(at..at + size);
             }
         }
     }
+    found
 }

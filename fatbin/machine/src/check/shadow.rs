@@ -14,6 +14,7 @@ use super::races::Races;
 use super::reach::{Reach, whole_words};
 use super::repeats::Repeats;
 use super::script::{self, Script};
+use super::sieve::Sieve;
 use super::trace::{Time, Trace};
 use crate::banks::{VARIABLES_BANK, reserved_shared};
 use crate::lanes::{LANES, Mask, Row, first, members, those};
@@ -56,6 +57,7 @@ pub struct Shadow {
     pub time: Time,
     /// For each warp.
     pub origins: Vec<Origins>,
+    pub sieve: Sieve,
     pub races: Races,
     pub barriers: Barriers,
     pub repeats: Repeats,
@@ -71,6 +73,7 @@ impl Shadow {
         let warps = job.thread_count.div_ceil(LANES);
         self.origins.resize_with(warps, Origins::default);
         self.origins.iter_mut().for_each(Origins::clear);
+        self.sieve.start(job.shared_size);
         self.races.start(warps, job.shared_size, job.cluster != [1; 3]);
         (self.barriers, self.repeats) = Default::default();
         (self.block, self.time, self.trace, self.trace_start) = (block, 0, None, trace_start);

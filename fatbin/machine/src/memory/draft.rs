@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::regions::{Regions, look_ahead};
+use super::regions::Regions;
 
 const PAGE_SIZE: usize = 4096;
 
@@ -160,9 +160,7 @@ impl Draft {
         match whole_words(address, bytes.len()) {
             Some((number, words)) => {
                 let (written, buffer) = self.for_writing(number);
-                let place = &mut buffer[64 * words.start..][..bytes.len()];
-                look_ahead(place);
-                place.copy_from_slice(bytes);
+                buffer[64 * words.start..][..bytes.len()].copy_from_slice(bytes);
                 written[words].fill(u64::MAX);
             }
             None => self.write_any(address, bytes),
@@ -196,11 +194,6 @@ impl Draft {
     /// The bytes of memory that it takes.
     pub fn size(&self) -> usize {
         self.pages.len() * size_of::<Page>() + self.buffers_in_use * PAGE_SIZE
-    }
-
-    /// The same, with what it keeps for later.
-    pub fn capacity(&self) -> usize {
-        self.pages.capacity() * size_of::<Page>() + self.buffers.len() * PAGE_SIZE
     }
 
     pub fn clear(&mut self) {

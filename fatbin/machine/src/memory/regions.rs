@@ -46,12 +46,18 @@ impl<'a> Region<'a> {
 /// mostly wanted soon, and the CPU does not look past the end of a page by itself.
 #[inline(always)]
 pub fn look_ahead(bytes: &[u8]) {
+    prefetch::<4096>(bytes);
+}
+
+/// Has the CPU fetch as many bytes as these, from this far after them.
+#[inline(always)]
+pub fn prefetch<const DISTANCE: usize>(bytes: &[u8]) {
     for _line in bytes.as_chunks::<64>().0 {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 CPU has it, and it never faults.
         unsafe {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(_line.as_ptr().wrapping_add(4096).cast());
+            _mm_prefetch::<_MM_HINT_T0>(_line.as_ptr().wrapping_add(DISTANCE).cast());
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::draft::Draft;
 use super::pages::{Pages, Refusal};
-use super::regions::{Regions, look_ahead};
+use super::regions::{Regions, look_ahead, prefetch};
 use super::shared::split_shared;
 use crate::lanes::LANES;
 use crate::outcome::Fallible;
@@ -189,7 +189,7 @@ impl<'a, 'memory> Spaces<'a, 'memory> {
                     return Err(read_only());
                 }
                 // Applying the draft then finds this memory in the cache.
-                look_ahead(regions.bytes(found));
+                prefetch::<0>(regions.bytes(found));
                 draft.write(address, bytes);
             }
             (Space::Global, Global::Paged(pages)) => {

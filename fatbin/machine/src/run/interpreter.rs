@@ -10,7 +10,7 @@ use crate::lanes::{Mask, classes, first, members};
 use crate::load::INSTRUCTION_SIZE;
 use crate::memory::Spaces;
 use crate::outcome::{Fallible, Stop};
-use crate::warp::Warp;
+use crate::warp::{Condition, Warp};
 
 /// After this many instructions a warp lets the others run, since its loop may be waiting for them.
 const TURN_LENGTH: u64 = 20_000;
@@ -64,15 +64,7 @@ impl Turn<'_, '_, '_> {
             for (number, computation) in &stretch.computations {
                 computation(warp, spaces).map_err(|fault| (*number, fault))?;
             }
-            let end = stretch.end;
-            group.next = end + u32::from(stretch.control.is_some());
-            self.instructions += u64::from(group.next - start);
-            if let Some((guard, control)) = &stretch.control {
-                warp.active &= warp.test(*guard);
-                if warp.active != 0 {
-                    self.control(group, control).map_err(|fault| (end, fault))?;
-                }
-            }
+            self.end_stretch(group, stretch.end, stretch.control.as_ref())?;
         }
         Ok(())
     }
@@ -84,16 +76,28 @@ impl Turn<'_, '_, '_> {
         observer: &mut impl Observer,
     ) -> Result<(), Stop> {
         while group.lanes != 0 && group.wait == Wait::Nothing && !self.is_over() {
-            let start = group.next;
             self.warp.active = group.lanes;
-            let (end, control) = observer.run_stretch(start, self.warp, self.spaces)?;
-            group.next = end + u32::from(control.is_some());
-            self.instructions += u64::from(group.next - start);
-            if let Some((guard, control)) = &control {
-                self.warp.active &= self.warp.test(*guard);
-                if self.warp.active != 0 {
-                    self.control(group, control).map_err(|fault| (end, fault))?;
-                }
+            let (end, control) = observer.run_stretch(group.next, self.warp, self.spaces)?;
+            self.end_stretch(group, end, control.as_ref())?;
+        }
+        Ok(())
+    }
+
+    /// Moves a group past the computations before `end`, and runs the instruction there if there is one.
+    #[inline(always)]
+    fn end_stretch(
+        &mut self,
+        group: &mut Group,
+        end: u32,
+        control: Option<&(Condition, Control)>,
+    ) -> Result<(), Stop> {
+        let next = end + u32::from(control.is_some());
+        self.instructions += u64::from(next - group.next);
+        group.next = next;
+        if let Some((guard, control)) = control {
+            self.warp.active &= self.warp.test(*guard);
+            if self.warp.active != 0 {
+                self.control(group, control).map_err(|fault| (end, fault))?;
             }
         }
         Ok(())

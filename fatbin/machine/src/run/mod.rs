@@ -3,6 +3,7 @@
 mod block;
 mod calls;
 mod cluster;
+mod crew;
 mod flow;
 mod grid;
 mod interpreter;

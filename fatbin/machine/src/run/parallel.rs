@@ -4,31 +4,31 @@
 //! compared. If no core wrote a byte that another touched, one core alone would have done the same, and
 //! the drafts are applied. Otherwise they are dropped, and those blocks are left to be run in order.
 
-use std::cell::RefCell;
 use std::num::NonZeroUsize;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::block::Meter;
 use super::cluster::{Cluster, Progress};
+use super::crew::Crew;
 use super::job::Job;
 use super::observer::Unobserved;
 use crate::memory::{Draft, Global, Merged, Regions, Share, Spaces};
 use crate::{Leeway, Outcome};
 
 /// Drafts are applied when one takes this many bytes, which bounds the memory and the work that is lost.
-const DRAFT_SIZE: usize = 4 << 20;
+const LARGEST_DRAFT: usize = 4 << 20;
+
+/// They are applied earlier, while they and their memory are in each core's own cache, if a core has run
+/// so many clusters that the wait for the others' last ones is short beside them.
+const CACHED_DRAFT: usize = 512 << 10;
+const MANY_CLUSTERS: u64 = 32;
 
 /// A core takes up to this many clusters at once, since neighbours mostly use neighbouring memory.
-const LONGEST_SERIES: u64 = 8;
-
-thread_local! {
-    /// The empty drafts of earlier launches. New memory would take longer to touch than a small launch.
-    static SPARE_DRAFTS: RefCell<Vec<Draft>> = const { RefCell::new(Vec::new()) };
-}
+const LONGEST_SERIES: u64 = 16;
 
 /// Two of them share no line of the cache.
+#[derive(Default)]
 #[repr(align(128))]
 struct Core {
     cluster: Option<Cluster>,
@@ -50,58 +50,40 @@ pub fn run(
     outcome: &mut Outcome,
 ) -> u64 {
     let cores = job.launch.cores.or_else(|| std::thread::available_parallelism().ok());
-    let most = cores.map_or(1, NonZeroUsize::get).min(job.most_resident);
-    let core_count = (job.cluster_count - next_cluster).min(most as u64);
-    let draft = || SPARE_DRAFTS.with_borrow_mut(Vec::pop).unwrap_or_default();
-    let mut cores = Vec::from_iter((0..core_count).map(|_| Core { cluster: None, draft: draft() }));
-    while core_count > 1 && next_cluster < job.cluster_count {
-        cores.iter_mut().for_each(|core| core.draft.clear());
+    let threads = cores.map_or(1, NonZeroUsize::get);
+    let core_count = (job.cluster_count - next_cluster).min(threads.min(job.most_resident) as u64);
+    let Some(crew) = (core_count > 1).then(|| Crew::hire(threads)).flatten() else {
+        return next_cluster;
+    };
+    let mut cores = Vec::from_iter((0..core_count).map(|_| Core::default()));
+    while next_cluster < job.cluster_count {
         let wave = Wave { next_cluster: next_cluster.into(), is_over: false.into(), core_count };
-        let counts = in_parallel(cores.iter_mut(), |core| wave.work(job, core, regions));
+        let counts = crew.share_out(cores.iter_mut(), |core| wave.work(job, core, regions));
         let Some(counts) = counts.into_iter().collect::<Option<Vec<_>>>() else { break };
         let drafts = Vec::from_iter(cores.iter().map(|core| &core.draft));
         let Some(writes) = Merged::new(&drafts) else { break };
-        in_parallel(writes.shares(regions).into_iter(), Share::apply);
+        crew.share_out(writes.shares(regions), Share::apply);
         for (instructions, leeway) in counts {
             outcome.instructions += instructions;
             outcome.leeway |= leeway;
         }
         next_cluster = wave.next_cluster.into_inner().min(job.cluster_count);
     }
-    let drafts = cores.into_iter().map(|core| core.draft);
-    let drafts = drafts.filter(|draft| draft.capacity() <= 2 * DRAFT_SIZE);
-    SPARE_DRAFTS.with_borrow_mut(|spare| spare.extend(drafts));
+    crew.keep();
     next_cluster
-}
-
-/// Works on each item, each with a thread of its own as far as those can be started.
-fn in_parallel<Item, Result: Send>(
-    items: impl ExactSizeIterator<Item = Item> + Send,
-    work: impl Fn(Item) -> Result + Sync,
-) -> Vec<Result> {
-    let count = items.len();
-    let items = Mutex::new(items);
-    let take = || items.lock().expect("taking an item does not panic").next();
-    let work_off = || Vec::from_iter(std::iter::from_fn(take).map(&work));
-    std::thread::scope(|scope| {
-        let start = |_| std::thread::Builder::new().spawn_scoped(scope, work_off).ok();
-        let others = Vec::from_iter((1..count).filter_map(start));
-        let mut results = work_off();
-        for other in others {
-            results.extend(other.join().expect("a block does not panic"));
-        }
-        results
-    })
 }
 
 impl Wave {
     /// The core's count of instructions and its leeway. `None` if the blocks have to be run in order.
     fn work(&self, job: &Job<'_>, core: &mut Core, regions: &Regions<'_>) -> Option<(u64, Leeway)> {
+        core.draft.clear();
         let cluster = core.cluster.get_or_insert_with(|| Cluster::new(job));
         let global = Global::Drafted(regions, &mut core.draft);
         let mut spaces = Spaces::new(global, &job.constants, job.program.stack_size);
         let mut meter = Meter::default();
-        while let Some(numbers) = self.take_clusters(job) {
+        let (mut done, mut room) = (0, MANY_CLUSTERS);
+        while let Some(numbers) = self.take_clusters(job, room) {
+            done += numbers.end - numbers.start;
             for number in numbers {
                 cluster.start(job, number);
                 // A fault is found again in order, so that it is always the same one.
@@ -111,20 +93,24 @@ impl Wave {
                     return None;
                 }
             }
-            if spaces.draft_size() >= DRAFT_SIZE {
+            let limit = if done >= MANY_CLUSTERS { CACHED_DRAFT } else { LARGEST_DRAFT };
+            let size = spaces.draft_size().max(1);
+            room = done * limit.saturating_sub(size) as u64 / size as u64;
+            if size >= limit {
                 self.is_over.store(true, Relaxed);
             }
         }
         Some((meter.instructions, spaces.effects.leeway))
     }
 
-    /// Towards the end of the grid it takes fewer, so that all cores finish together.
-    fn take_clusters(&self, job: &Job<'_>) -> Option<std::ops::Range<u64>> {
+    /// Towards the end of the grid or of the `room` in its draft, it takes fewer, so that all cores
+    /// finish together.
+    fn take_clusters(&self, job: &Job<'_>, room: u64) -> Option<std::ops::Range<u64>> {
         if self.is_over.load(Relaxed) {
             return None;
         }
         let left = job.cluster_count.saturating_sub(self.next_cluster.load(Relaxed));
-        let count = (left / (4 * self.core_count)).clamp(1, LONGEST_SERIES);
+        let count = (left / (4 * self.core_count)).min(room / 2).clamp(1, LONGEST_SERIES);
         let first = self.next_cluster.fetch_add(count, Relaxed);
         (first < job.cluster_count).then(|| first..job.cluster_count.min(first + count))
     }
