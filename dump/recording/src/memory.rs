@@ -159,11 +159,28 @@ impl Memory {
 
     /// Adds the block of this number, if it lies inside one allocation.
     pub fn insert_block(&mut self, number: u64, address: u64, size: u64) {
-        let holds_it = |holder: &Allocation| size > 0 && size <= holder.end() - address;
-        if let Some(holder) = self.find(address).filter(holds_it) {
-            let block = Allocation { id: number | Allocation::BLOCK_BIT, address, size, ..holder };
+        if let Some((block, holder)) = self.as_block(number, address, size) {
             self.blocks.insert(block, &holder);
         }
+    }
+
+    /// The block that [`Self::insert_block`] would add, with its allocation.
+    #[inline]
+    pub fn as_block(
+        &self,
+        number: u64,
+        address: u64,
+        size: u64,
+    ) -> Option<(Allocation, Allocation)> {
+        let holder =
+            self.find(address).filter(|holder| size > 0 && size <= holder.end() - address)?;
+        Some((Allocation { id: number | Allocation::BLOCK_BIT, address, size, ..holder }, holder))
+    }
+
+    /// The block that starts at this address.
+    #[inline]
+    pub fn block_at(&self, address: u64) -> Option<Allocation> {
+        self.blocks.by_address.get(&address).copied()
     }
 
     /// Removes the block that starts at this address, if there is one.

@@ -4,7 +4,7 @@
 //! operands. All that one call from Python leads to has one stack and one layer.
 
 use std::cell::RefCell;
-use std::ffi::CStr;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use fatbin_recording::format::OriginRecord;
@@ -24,8 +24,6 @@ use crate::{arch, platform, stacks};
 
 /// A range that ends on another thread is never closed here, so past this depth all are forgotten.
 const MAX_DEPTH: usize = 512;
-/// PyTorch asks this whenever a tensor's `data` is replaced, as `Module.to` does for each parameter.
-const REPLACES_DATA: &str = "aten::_has_compatible_shallow_copy_type";
 
 thread_local!(static THREAD: RefCell<Thread> = RefCell::default());
 
@@ -135,23 +133,25 @@ impl Thread {
 
     #[inline]
     unsafe fn begin_operator(&mut self, torch: &'static Torch, record: Record) {
+        let Torch { library, layout, .. } = torch;
+        // SAFETY: The record is starting.
+        let (schema, number) =
+            unsafe { (self.schema(torch, record), layout.sequence_number(record)) };
+        // One that makes a node is needed for that node's place.
+        if number.is_none() && schema.is_some_and(|schema| schema.is_idle) {
+            return;
+        }
+        let schema = schema.cloned();
         if self.open.len() >= MAX_DEPTH {
             self.open.clear();
             self.operands.truncate(Mark::default());
         }
-        let Torch { library, layout, .. } = torch;
         let session = ThisProcess::get().session();
         let frame = innermost_frame(torch);
         let (first, context) = match (self.first_at(frame), session) {
             (Some(first), _) => (first, Context::default()),
             (None, Some(session)) => (self.open.len(), self.new_context(torch, session)),
             (None, None) => (self.open.len(), Context::default()),
-        };
-        // SAFETY: The record is starting.
-        let (schema, number) = unsafe {
-            let name = library.name(record);
-            let schema = layout.schema(record, name).map(|schema| self.schema(torch, schema, name));
-            (schema, layout.sequence_number(record))
         };
         self.push(
             record,
@@ -165,7 +165,7 @@ impl Thread {
             unsafe { self.operands.add_arguments(layout, schema, layout.inputs(record)) };
         }
         let Some(session) = session else { return };
-        if schema.is_some_and(|schema| schema.name == REPLACES_DATA) {
+        if schema.is_some_and(|schema| schema.replaces_data) {
             session.state().model.changes += 1;
         }
         if let Some(number) = number {
@@ -175,19 +175,30 @@ impl Thread {
         }
     }
 
-    /// A schema is freed with its library, and another may get its address.
+    /// `None` for a range.
     #[inline]
-    unsafe fn schema(&mut self, torch: &Torch, address: usize, name: &CStr) -> Rc<Schema> {
-        if let Some(known) = self.schemas.get(&address)
-            && known.name.as_bytes() == name.to_bytes()
-        {
-            return known.clone();
+    unsafe fn schema(&mut self, torch: &Torch, record: Record) -> Option<&Rc<Schema>> {
+        // SAFETY: The record is open.
+        let address = unsafe { torch.layout.schema_or_name(record) };
+        let entry = match self.schemas.entry(address) {
+            Entry::Occupied(known) if known.get().is_built_in => return Some(known.into_mut()),
+            entry => entry,
+        };
+        // SAFETY: As above.
+        let name = unsafe { torch.library.name(record) };
+        match entry {
+            _ if address == name.as_ptr().addr() => None,
+            // A schema is freed with its library, and another may get its address.
+            Entry::Occupied(known) if known.get().name.as_bytes() == name.to_bytes() => {
+                Some(known.into_mut())
+            }
+            entry => {
+                // SAFETY: An open record has this schema.
+                let text = torch.has_values.then(|| unsafe { torch.library.schema_text(address) });
+                let schema = Schema::new(&name.to_string_lossy(), text.flatten().as_deref());
+                Some(entry.insert_entry(schema.into()).into_mut())
+            }
         }
-        // SAFETY: An open record has this schema.
-        let text = torch.has_values.then(|| unsafe { torch.library.schema_text(address) });
-        let schema = Rc::new(Schema::new(&name.to_string_lossy(), text.flatten().as_deref()));
-        self.schemas.insert(address, schema.clone());
-        schema
     }
 
     unsafe fn begin_node(&mut self, torch: &Torch, record: Record) {

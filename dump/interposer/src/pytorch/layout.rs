@@ -2,8 +2,6 @@
 //!
 //! Each method is unsafe for one reason: its address must be that of a live object of its kind.
 
-use std::ffi::CStr;
-
 use fatbin_recording::records::Number;
 
 use super::library::Record;
@@ -76,6 +74,8 @@ pub struct Layout {
 
 /// A tensor, for as long as nothing changes it.
 pub struct View<'a> {
+    /// Where the memory starts that it is a view of.
+    pub storage: u64,
     pub address: u64,
     pub device: u8,
     pub dtype: &'a Dtype,
@@ -106,11 +106,11 @@ unsafe fn vector<'a>(object: usize, offset: usize) -> &'a [Value] {
 }
 
 impl Layout {
-    /// `None` for a range that has only a name, whose text then lies in the schema's place.
+    /// The address of its schema, or for a range that has only a name, that of the name.
     #[inline]
-    pub unsafe fn schema(&self, record: Record, name: &CStr) -> Option<usize> {
+    pub unsafe fn schema_or_name(&self, record: Record) -> usize {
         // SAFETY: As the module says.
-        Some(unsafe { read(record, self.schema) }).filter(|&word| word != name.as_ptr().addr())
+        unsafe { read(record, self.schema) }
     }
 
     /// The number that the next node of the autograd graph gets, or that of a running node.
@@ -193,6 +193,7 @@ impl Layout {
                 _ => (read(at, shape::SIZES), rank),
             };
             Some(View {
+                storage: start,
                 address: start + read::<u64>(at, shape::OFFSET) * dtype.size,
                 device: self.device(tensor),
                 dtype,

@@ -59,7 +59,7 @@ impl Torch {
     /// The Python calls that the calling thread is in, innermost first.
     #[inline]
     fn calls(&self) -> impl Iterator<Item = Call<'_>> {
-        self.python.iter().flat_map(Python::calls)
+        std::iter::successors(self.python.as_ref().and_then(Python::innermost_call), Call::caller)
     }
 }
 

@@ -6,6 +6,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
+use fatbin_recording::records::Allocation;
 use foldhash::HashSet;
 
 use super::Torch;
@@ -175,8 +176,8 @@ impl<'a> Survey<'a> {
         let view = unsafe { self.torch.layout.tensor(tensor) };
         let Some(view) = view.filter(|view| view.device == device::CUDA) else { return };
         let mut state = self.session.state();
-        let pointer = state.allocations.live.current().resolve(view.address);
-        if let Some(block) = pointer.and_then(|pointer| pointer.block) {
+        let buffer = state.allocations.live.buffer_of(view.storage, view.address);
+        if let Some(block) = buffer.filter(Allocation::is_block) {
             state.model.name(block.address, view.address..view.end(), name, is_gradient);
         }
     }

@@ -9,9 +9,10 @@ use fatbin_recording::write::OperatorSlot;
 use super::layout::{Dtype, Layout, Value, View, device};
 use super::schema::{Kind, Schema};
 use crate::cuts;
-use crate::track::State;
+use crate::track::{LiveMemory, Model, State};
 
 struct Operand {
+    storage: u64,
     address: u64,
     dtype: &'static Dtype,
     /// Its part of the sizes and of the strides.
@@ -61,9 +62,13 @@ impl Operands {
     pub fn add_tensor(&mut self, view: &View<'static>, role: Role) {
         if view.device == device::CUDA && view.shape.len() <= MAX_DIMENSIONS {
             let dimensions = self.sizes.len()..self.sizes.len() + view.shape.len();
-            self.sizes.extend_from_slice(view.shape);
-            self.strides.extend_from_slice(view.strides);
+            // There are so few that a call of `memcpy` would take longer.
+            for (&size, &stride) in view.shape.iter().zip(view.strides) {
+                self.sizes.push(size);
+                self.strides.push(stride);
+            }
             self.tensors.push(Operand {
+                storage: view.storage,
                 address: view.address,
                 dtype: view.dtype,
                 dimensions,
@@ -117,7 +122,7 @@ impl Operands {
         let State { recorder, allocations, model, .. } = state;
         let tensors = &self.tensors[between.start.tensors..between.end.tensors];
         let scalars = self.scalars[between.start.scalars..between.end.scalars].iter();
-        let describe = |operand| self.describe(operand, allocations.live.current(), model);
+        let describe = |operand| self.describe(operand, &mut allocations.live, model);
         let operator = Operator {
             name: &*schema.name,
             tensors: tensors.iter().map(describe).collect(),
@@ -153,7 +158,7 @@ impl Operands {
             }
         }
         let State { recorder, allocations, model, .. } = state;
-        let describe = |operand| self.describe(operand, allocations.live.current(), model);
+        let describe = |operand| self.describe(operand, &mut allocations.live, model);
         let results = Vec::from_iter(self.tensors[first..].iter().map(describe));
         if !results.is_empty() {
             recorder.write(|events| events.outputs(slot, &results));
@@ -163,14 +168,14 @@ impl Operands {
     fn describe<'a>(
         &'a self,
         operand: &Operand,
-        memory: &fatbin_recording::Memory,
-        model: &'a crate::track::Model,
+        memory: &mut LiveMemory,
+        model: &'a Model,
     ) -> BorrowedTensor<'a> {
-        let Operand { address, dtype, role, .. } = *operand;
+        let Operand { storage, address, dtype, role, .. } = *operand;
         let shape = &self.sizes[operand.dimensions.clone()];
         let strides = &self.strides[operand.dimensions.clone()];
-        let end = || View { address, device: device::CUDA, dtype, shape, strides }.end();
-        let buffer = memory.resolve(address).map(|pointer| pointer.buffer());
+        let end = || View { storage, address, device: device::CUDA, dtype, shape, strides }.end();
+        let buffer = memory.buffer_of(storage, address);
         let tensor = BorrowedTensor {
             address,
             dtype: &dtype.name,

@@ -135,7 +135,9 @@ impl Origin {
 
     fn add_annotations(&mut self, session: &Session, state: &mut State) -> Result<(), String> {
         let mut annotations = ThisProcess::get().annotations();
-        self.record.ranges = self.write_ranges(session, state, &mut annotations);
+        if annotations.has_ranges() {
+            self.record.ranges = self.write_ranges(session, state, &mut annotations);
+        }
 
         let announced = annotations.innermost_operator(platform::thread_id());
         let depth = announced.as_ref().map_or(0, |(_, depth)| *depth);

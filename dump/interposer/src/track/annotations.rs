@@ -76,6 +76,10 @@ pub enum OpenOperator {
 }
 
 impl Annotations {
+    pub fn has_ranges(&self) -> bool {
+        !(self.pushed.is_empty() && self.started.is_empty())
+    }
+
     pub fn has_matching_range(&self) -> bool {
         self.matching > 0
     }

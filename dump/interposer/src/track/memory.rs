@@ -1,7 +1,7 @@
 //! The live allocations and blocks, kept so that a block costs the program little.
 //!
 //! PyTorch allocates two blocks for each launch, mostly at the addresses of the step before. Without
-//! buffers, operators or graphs, no pointer is ever looked up. So a new block waits in a plain table,
+//! buffers or graphs, hardly a pointer is looked up. So a new block waits in a plain table,
 //! and is put in order among the others only when that is needed.
 
 use fatbin_recording::Memory;
@@ -45,6 +45,19 @@ impl LiveMemory {
     /// As [`Memory::find`], in which blocks play no part.
     pub fn find(&self, address: u64) -> Option<Allocation> {
         self.memory.find(address)
+    }
+
+    /// The block or else the allocation that holds a tensor. Its storage mostly starts where a block
+    /// does, and then no block has to be put in order.
+    #[inline]
+    pub fn buffer_of(&mut self, storage: u64, address: u64) -> Option<Allocation> {
+        let block = match self.waiting.get(&storage) {
+            Some(block) if block.is_freed => None,
+            Some(block) => self.memory.as_block(block.number, storage, block.size).map(|it| it.0),
+            None => self.memory.block_at(storage),
+        };
+        let holder = block.filter(|block| (block.address..block.end()).contains(&address));
+        holder.or_else(|| Some(self.current().resolve(address)?.buffer()))
     }
 
     #[inline]

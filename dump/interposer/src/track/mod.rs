@@ -33,6 +33,8 @@ pub use code::{HandleKind, Numbered, Scope};
 pub use executable::{Executable, GraphMemory};
 pub use graph::{Dependency, GraphKernel, Node, NodeWork, Nodes, serial_parts};
 #[cfg(unix)]
+pub use memory::LiveMemory;
+#[cfg(unix)]
 pub use model::{Layer, Model, Place, is_deeper};
 pub use module::{CopiedImage, Module, Owner, Parsed, Resolved, Source};
 pub use stacks::{FrameKey, StackKey, Stacks};

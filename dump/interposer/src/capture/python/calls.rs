@@ -12,20 +12,23 @@ pub struct Call<'a> {
 }
 
 impl Python {
-    /// The calling thread's calls, innermost first.
+    /// The call that the calling thread is in.
     #[inline]
-    pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
-        let state = self.checked_thread_state().ok().flatten();
-        let call = |frame| (frame != 0).then_some(Call { python: self, frame });
+    pub fn innermost_call(&self) -> Option<Call<'_>> {
+        let state = self.checked_thread_state().ok()??;
         let follow = |from, &offset| Walker::new(self, Direct).word(from, offset);
-        let innermost = state.and_then(|state| self.layout.to_frame.iter().try_fold(state, follow));
-        std::iter::successors(innermost.and_then(call), move |inner| {
-            call(inner.word(inner.frame, self.layout.frame_previous))
-        })
+        let frame = self.layout.to_frame.iter().try_fold(state, follow)?;
+        (frame != 0).then_some(Call { python: self, frame })
     }
 }
 
 impl<'a> Call<'a> {
+    #[inline]
+    pub fn caller(&self) -> Option<Self> {
+        let frame = self.word(self.frame, self.python.layout.frame_previous);
+        (frame != 0).then_some(Self { frame, ..*self })
+    }
+
     #[inline]
     fn word(&self, object: usize, offset: usize) -> usize {
         Walker::new(self.python, Direct).word(object, offset).unwrap_or(0)
