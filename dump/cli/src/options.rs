@@ -9,6 +9,7 @@ use fatbin_console::{Console, TypesOption};
 use fatbin_recording::read::Recording;
 use fatbin_recording::settings::{Pattern, Value};
 use fatbin_recording::{LaunchSet, StepSet};
+use fatbin_report::GivenDtype;
 use regex::Regex;
 
 #[derive(clap::Args, Clone)]
@@ -45,6 +46,14 @@ impl LaunchesOption {
             None => Ok(set),
         }
     }
+}
+
+#[derive(clap::Args)]
+pub struct DtypeOption {
+    /// The element type of buffers whose type is unknown or guessed, or of one argument of the
+    /// kernels that match a regular expression; may be repeated
+    #[arg(long, value_name = "[KERNEL:ARG=]TYPE")]
+    pub dtype: Vec<GivenDtype>,
 }
 
 #[derive(clap::Args)]

@@ -313,6 +313,7 @@ class Recording(Sequence[Launch]):
         blocks: Launches = None,
         all: bool = False,
         inf: bool = False,
+        dtype: str | Iterable[str] = (),
         module: Path | None = None,
         ptxas: Path | None = None,
         **filters: Unpack[Filters],
@@ -327,6 +328,7 @@ class Recording(Sequence[Launch]):
             "blocks": launch_set(blocks),
             "all": all,
             "inf": inf,
+            "dtypes": listed(dtype),
             "module": None if module is None else existing(module),
             "ptxas": None if ptxas is None else existing(ptxas),
         }

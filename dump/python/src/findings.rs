@@ -40,16 +40,14 @@ pub fn find_nan(
     let dtypes: Vec<GivenDtype> = options::each("dtype", &dtypes)?;
     judge(py, move |collector, tell| {
         let recordings = [find::one(&folder)?];
-        let mut options =
-            nan::Options { selection, includes_infinities, ..nan::Options::default() };
+        let given = fatbin_report::type_options(&dtypes, types.iter().map(PathBuf::as_path));
+        let dtypes = GivenDtype::together(&dtypes);
+        let mut options = nan::Options { selection, kernels: None, includes_infinities, dtypes };
         if let Some(filter) = kernel {
             options.kernels = Some(Box::new(move |name| filter.matches(name)));
         }
-        for dtype in dtypes {
-            dtype.apply(&mut options);
-        }
         collector.with_types(&types, |types| {
-            fatbin_report::nan(&recordings, types, &options, is_exhaustive, tell)
+            fatbin_report::nan(&recordings, types, &options, &given, is_exhaustive, tell)
         })
     })
 }
@@ -181,6 +179,7 @@ pub struct ExplainOptions {
     blocks: Option<String>,
     all: bool,
     inf: bool,
+    dtypes: Vec<String>,
     module: Option<PathBuf>,
     ptxas: Option<PathBuf>,
 }
@@ -195,16 +194,17 @@ pub fn explain(
     let is_exhaustive = options.all;
     let blocks: Option<BlockSet> = options::optional("blocks", options.blocks.as_deref())?;
     let selection = options.launches.selection()?;
-    let mut options = fatbin_replay::explain::Options {
-        blocks: blocks.map(|set| set.0),
-        includes_infinities: options.inf,
-        ptxas: options.ptxas,
-        module: options.module,
-        ..Default::default()
-    };
+    let dtypes: Vec<GivenDtype> = options::each("dtype", &options.dtypes)?;
     judge(py, move |collector, tell| {
         let recording = find::one_with_memory(&folder)?;
-        options.launches = selection.resolve(&recording);
+        let options = fatbin_replay::explain::Options {
+            launches: selection.resolve(&recording),
+            blocks: blocks.map(|set| set.0),
+            includes_infinities: options.inf,
+            dtypes: GivenDtype::together(&dtypes),
+            ptxas: options.ptxas,
+            module: options.module,
+        };
         collector.with_types(&types, |types| {
             fatbin_report::explain(&recording, types, &options, is_exhaustive, tell)
         })

@@ -30,7 +30,7 @@ pub mod wording;
 pub use self::blocks::BlockSet;
 pub use self::crash::crash;
 pub use self::diff::diff;
-pub use self::dtype::{GivenDtype, parse_dtype};
+pub use self::dtype::{GivenDtype, parse_dtype, type_options};
 pub use self::explain::explain;
 pub use self::export::{Export, export};
 pub use self::hazards::{HazardReport, hazards};

@@ -26,11 +26,12 @@ impl Hit<'_> {
 }
 
 /// Finds the first launch that wrote a NaN, or if it `is_exhaustive` all that did, in one recording
-/// or in those of a job's ranks.
+/// or in those of a job's ranks. The `explain` command that it suggests gets the `type_options`.
 pub fn nan<E: From<fatbin_analysis::Error>>(
     recordings: &[Recording],
     types: Types<'_>,
     options: &Options,
+    type_options: &[String],
     is_exhaustive: bool,
     tell: Tell<'_, E>,
 ) -> Result<Tally, E> {
@@ -102,7 +103,9 @@ pub fn nan<E: From<fatbin_analysis::Error>>(
                 row.id()
             ))?;
         }
-        for line in wording::next_commands(recording, &row, options.includes_infinities) {
+        let mut passed_on = Vec::from_iter(options.includes_infinities.then(|| "--inf".into()));
+        passed_on.extend_from_slice(type_options);
+        for line in wording::next_commands(recording, &row, &passed_on) {
             report.note(line)?;
         }
     }

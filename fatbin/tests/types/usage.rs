@@ -54,6 +54,16 @@ fn only_the_base_of_an_address_is_a_pointer() {
 }
 
 #[test]
+fn a_store_of_either_a_float_or_an_integer_gives_its_pointer_no_type() {
+    let stores =
+        |value: &str| fields(&format!("ld.param.u64 a, [p]; {value} st.global.b32 [a], v;"));
+    assert_eq!(stores("add.f32 f, x, y; add.s32 i, j, k; selp.b32 v, f, i, q;"), "{0 void*}");
+    // Code that picks a float apart, or builds one, is no such case.
+    assert_eq!(stores("add.f32 v, x, y; add.s32 i, v, k;"), "{0 float*}");
+    assert_eq!(stores("add.s32 v, j, k; mul.f32 f, v, v;"), "{0 float*}");
+}
+
+#[test]
 fn a_name_that_is_used_again_is_another_value() {
     let reused = "ld.param.b32 r, [p]; neg.f32 x, r; ld.param.b32 r, [p+4]; rem.s32 y, r, 3;";
     assert_eq!(fields(reused), "{0 float, 4 int}");

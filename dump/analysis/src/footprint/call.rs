@@ -28,9 +28,8 @@ impl<'a> Call<'a> {
     /// `None` for the launch of a graph, and where the arguments were not recorded.
     pub fn new(reader: &'a Reader<'a>, launch: &'a Launch) -> Result<Option<Self>> {
         let Some(arguments) = Arguments::of(reader, launch) else { return Ok(None) };
-        let operator = reader.recording().operator(launch.origin.operator)?;
-        let is_of_pytorch = operator.as_ref().is_some_and(|it| it.name.starts_with("aten::"));
-        let operands = operator.into_iter().flat_map(|it| it.tensors).map(Tensor).collect();
+        let (name, operands) = arguments.operator()?;
+        let is_of_pytorch = name.starts_with("aten::");
         let textures = reader.textures(launch)?;
         Ok(Some(Self { launch, arguments, textures, operands, is_of_pytorch }))
     }
@@ -47,15 +46,18 @@ impl<'a> Call<'a> {
 }
 
 impl Arguments<'_> {
-    fn operands(&self) -> Result<Vec<Tensor>> {
+    /// The name and the tensors of the launch's operator. Both are empty if it has none.
+    fn operator(&self) -> Result<(String, Vec<Tensor>)> {
         let operator = self.reader.recording().operator(self.launch.origin.operator)?;
-        Ok(operator.into_iter().flat_map(|operator| operator.tensors).map(Tensor).collect())
+        Ok(operator
+            .map(|it| (it.name, it.tensors.into_iter().map(Tensor).collect()))
+            .unwrap_or_default())
     }
 
     /// The tensors of the launch's operator that they lead to. An operator may make several
     /// launches, and each may use only some of them.
     pub fn tensors(&self) -> Result<Vec<Tensor>> {
-        let mut tensors = self.operands()?;
+        let (_, mut tensors) = self.operator()?;
         if !tensors.is_empty() {
             let reached: HashSet<_> =
                 self.live_pointers().map(|it| it.pointer.buffer().id).collect();

@@ -6,9 +6,9 @@ use anyhow::Result;
 use fatbin_analysis::find;
 use fatbin_console::{Console, TypesOption};
 use fatbin_replay::explain::Options;
-use fatbin_report::BlockSet;
+use fatbin_report::{BlockSet, GivenDtype};
 
-use crate::options::{LaunchesOption, LoadedTypes};
+use crate::options::{DtypeOption, LaunchesOption, LoadedTypes};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -26,6 +26,8 @@ pub struct Args {
     /// Look for infinities too
     #[arg(long)]
     inf: bool,
+    #[command(flatten)]
+    dtypes: DtypeOption,
     /// PTX, a cubin or a fatbin to use in place of the recorded module
     #[arg(long, value_name = "FILE")]
     module: Option<PathBuf>,
@@ -47,6 +49,7 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
         launches: args.launches.set_in(&recording)?,
         blocks: args.blocks.clone().map(|set| set.0),
         includes_infinities: args.inf,
+        dtypes: GivenDtype::together(&args.dtypes.dtype),
         ptxas: args.ptxas.clone(),
         module: args.module.clone(),
     };

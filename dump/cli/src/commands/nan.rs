@@ -9,7 +9,7 @@ use fatbin_analysis::nan::Options;
 use fatbin_console::{Console, KernelFilter, TypesOption};
 use fatbin_report::GivenDtype;
 
-use crate::options::{LaunchesOption, LoadedTypes};
+use crate::options::{DtypeOption, LaunchesOption, LoadedTypes};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -22,10 +22,8 @@ pub struct Args {
     /// Go on past the first, and list every launch that wrote one
     #[arg(long)]
     all: bool,
-    /// The element type of buffers whose type is unknown or guessed, or of one argument of the
-    /// kernels that match a regular expression; may be repeated
-    #[arg(long, value_name = "[KERNEL:ARG=]TYPE")]
-    dtype: Vec<GivenDtype>,
+    #[command(flatten)]
+    dtypes: DtypeOption,
     #[command(flatten)]
     launches: LaunchesOption,
     /// Only kernels whose mangled or demangled name matches
@@ -44,16 +42,12 @@ fn kernel_test(filter: KernelFilter) -> KernelTest {
 
 impl Args {
     fn options(&self) -> Options {
-        let mut options = Options {
+        Options {
             selection: self.launches.selection(),
             kernels: self.kernel.clone().map(kernel_test),
             includes_infinities: self.inf,
-            ..Options::default()
-        };
-        for given in self.dtype.iter().cloned() {
-            given.apply(&mut options);
+            dtypes: GivenDtype::together(&self.dtypes.dtype),
         }
-        options
     }
 }
 
@@ -62,6 +56,8 @@ pub fn run(args: &Args, console: &Console) -> Result<()> {
     let recordings = find::ranks(&args.dir)?;
     let types = LoadedTypes::new(&args.types, console)?;
     let print = &mut |update: fatbin_report::Update<'_>| report::print(update, console);
-    let tally = fatbin_report::nan(&recordings, types.get(), &args.options(), args.all, print)?;
+    let given = fatbin_report::type_options(&args.dtypes.dtype, args.types.paths());
+    let tally =
+        fatbin_report::nan(&recordings, types.get(), &args.options(), &given, args.all, print)?;
     report::conclude(&tally, args.strict, console)
 }

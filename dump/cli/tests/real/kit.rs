@@ -64,7 +64,7 @@ fn it_passes_with_pytorch_and_says_what_the_machine_lacks() {
     assert!(ran.evidence.contains("evidence/logs/torch-alone.txt"), "{}", ran.evidence);
     assert!(!ran.evidence.contains("recordings"), "{}", ran.evidence);
     let outcome = ran.outcome.exits(0).prints("skip  cupy/all: this Python has no cupy");
-    outcome.prints(" 0 failed, 1 skipped").says("send out/evidence.tar.gz");
+    outcome.prints(" 0 failed, 2 skipped").says("send out/evidence.tar.gz");
 }
 
 #[test]
@@ -88,6 +88,15 @@ fn full_a_failed_row_leaves_the_other_rows_and_its_recording() {
     let is_kept = |name: &str| name.contains("/triton-buffers/") && name.ends_with("events.bin");
     assert!(ran.evidence.lines().any(is_kept), "{}", ran.evidence);
     ran.outcome.exits(1).prints(" 1 failed");
+}
+
+#[test]
+#[ignore = "real-software tier: run `cargo real`"]
+fn full_it_replays_on_the_cpu_what_the_driver_computed() {
+    let executor = fatbin_fixtures::executor();
+    let ran = run_kit("triton --jobs 2", "TEST_DRIVER_EXECUTOR", executor.to_str().unwrap());
+    assert_eq!(ran.row("triton", "cpu")["status"], "pass");
+    assert_eq!(ran.row("triton", "cpu")["findings"], serde_json::json!({"match": 3}));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `nan` on real PyTorch. The NaNs arise in its kernels, except those of `planted.py`.
+//! `nan` on real PyTorch. The NaNs come out of its kernels, except those of cuBLAS's products.
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
@@ -7,46 +7,45 @@ use serde_json::{Value, json};
 
 use crate::support::{column, record_computing, record_pytorch, record_torchrun};
 
-/// Of the planted NaNs, those that were not found at their line and at this part of their place.
-fn missed(options: &str, place: &str) -> Vec<Value> {
-    let recorded = record_pytorch(options, "planted.py nan");
-    let mut found = recorded.command("nan --all --json").exits(1).rows();
-    found.retain(|row| row["finding"] == "nan");
-    let planted = recorded.outcome.rows();
-    assert_eq!(planted.len(), 26);
-    let is_same = |row: &Value, nan: &Value| {
-        let is_its_line =
-            |frame: &Value| frame["function"] == "<lambda>" && frame["line"] == nan["line"];
-        row["stack"].as_array().unwrap().iter().any(is_its_line) && row[place] == nan[place]
-    };
-    for row in &found {
-        assert!(planted.iter().any(|nan| is_same(row, nan)), "this was not planted: {row}");
-    }
-    let missed: Vec<_> =
-        planted.into_iter().filter(|nan| !found.iter().any(|row| is_same(row, nan))).collect();
-    eprintln!("run {options}: {} of 26 are found", 26 - missed.len());
-    missed
-}
-
-#[test]
-#[ignore = "real-software tier: run `cargo real`"]
-fn with_torch_every_planted_nan_is_found_at_its_position() {
-    for options in ["--torch --buffers full", "--torch --buffers hash"] {
-        assert_eq!(missed(options, "position"), [] as [Value; 0], "{options}");
+/// Each result's NaN must be found at its operator's line, and each that is found there must have this
+/// part of its place.
+fn finds_each_result(options: &str, place: &str) {
+    let computed = record_computing(options, "results.py computed", &[]);
+    for (recorded, count) in [(computed, 24), (record_pytorch(options, "results.py planted"), 2)] {
+        let mut found = recorded.command("nan --all --json").exits(1).rows();
+        found.retain(|row| row["finding"] == "nan");
+        let results = recorded.outcome.rows();
+        assert_eq!(results.len(), count);
+        for nan in results {
+            let is_its_line =
+                |frame: &Value| frame["function"] == "<lambda>" && frame["line"] == nan["line"];
+            let there =
+                found.iter().filter(|row| row["stack"].as_array().unwrap().iter().any(is_its_line));
+            let mut places = Vec::from_iter(there.map(|row| &row[place]));
+            places.dedup();
+            assert_eq!(places, [&nan[place]], "run {options}: {nan}");
+        }
     }
 }
 
 #[test]
 #[ignore = "real-software tier: run `cargo real`"]
-fn without_torch_every_planted_nan_is_found_at_its_element() {
-    assert_eq!(missed("--buffers full", "element"), [] as [Value; 0]);
+fn with_torch_each_operators_nan_is_found_at_its_position() {
+    finds_each_result("--torch --buffers full", "position");
+    finds_each_result("--torch --buffers hash", "position");
+}
+
+#[test]
+#[ignore = "real-software tier: run `cargo real`"]
+fn without_torch_each_operators_nan_is_found_at_its_element() {
+    finds_each_result("--buffers full", "element");
 }
 
 #[test]
 #[ignore = "real-software tier: run `cargo real`"]
 fn none_is_invented_in_clean_data_of_mixed_precision() {
     for options in ["--buffers full", "--torch --buffers hash"] {
-        let outcome = record_pytorch(options, "planted.py clean").command("nan --all");
+        let outcome = record_pytorch(options, "results.py clean").command("nan --all");
         outcome.exits(0).says("no NaN was found");
     }
 }

@@ -185,13 +185,9 @@ fn where_the_trial_fails_memory_is_copied_and_run_says_so() {
 fn explain_finds_our_kernels_clean() {
     let fatbin = fatbin_fixtures::path("../dump/digest/kernels/digest.fatbin");
     let (recorded, _) = computed("--buffers full", &format!("own-kernels {}", fatbin.display()));
-    // A slot holds integers beside its floats. From the PTX alone, all of it is taken for floats.
-    let header = "struct Run { const unsigned char *address; unsigned numbers[4]; };
-                  struct Task { unsigned *slots, *is_cancelled, numbers[14]; Run runs[40]; };
-                  __global__ void fatbin_dump_digest(Task task);
-                  __global__ void fatbin_dump_measure(Task task);";
-    std::fs::write(recorded.folder.path().join("task.h"), header).unwrap();
-    let outcome = recorded.command("explain --all --json --types task.h").exits(0);
+    let outcome = recorded.command("explain --all --json").exits(0);
     assert_eq!(column(&outcome.rows(), "/finding"), json!(["clean", "clean"]));
     assert_eq!(column(&outcome.rows(), "/agrees"), json!([true, true]));
+    // A slot holds integers beside its floats, and some of those look like NaNs.
+    recorded.command("explain --dtype f32").exits(1).prints("stores the NaN in element [17]");
 }

@@ -160,3 +160,13 @@ fn nan_ends_with_the_command_that_explains_its_launch() {
         .says("fatbin-dump explain launch-0");
     desk.dump("explain hashes").exits(2).says("--buffers full");
 }
+
+#[test]
+fn the_types_that_nan_was_given_go_on_to_explain() {
+    let desk = Desk::new();
+    std::os::unix::fs::symlink(path("recordings/version-2"), desk.path("a")).unwrap();
+    std::fs::write(desk.path("other.h"), "struct Other { int field; };").unwrap();
+    let said = desk.dump("nan a --inf --dtype divide:3=bf16 --types other.h").exits(1).stderr;
+    let given = " --launches 0 --inf '--dtype=divide:3=bf16' '--types=other.h'\n";
+    assert!(said.ends_with(given), "{said}");
+}

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use fatbin_analysis::footprint::{ElementTypes, Footprint};
+use fatbin_analysis::footprint::{ElementTypes, Footprint, GivenTypes};
 use fatbin_analysis::launch::{Reader, Types};
 use fatbin_analysis::step::Step;
 use fatbin_analysis::{Finding, Limit};
@@ -27,7 +27,7 @@ use crate::images::Images;
 use crate::plan::Plan;
 
 /// What to run, and what to look for.
-#[derive(Debug, Clone, Default)]
+#[derive(Default)]
 pub struct Options {
     /// The launches.
     pub launches: LaunchSet,
@@ -35,6 +35,8 @@ pub struct Options {
     pub blocks: Option<Vec<RangeInclusive<u64>>>,
     /// Whether an infinity that is stored counts as a NaN does.
     pub includes_infinities: bool,
+    /// The element types that the user has given.
+    pub dtypes: GivenTypes,
     /// What compiles PTX, in place of the `ptxas` on the path.
     pub ptxas: Option<PathBuf>,
     /// PTX, a cubin or a fatbin to use in place of the recorded modules.
@@ -68,7 +70,7 @@ impl<'a> Search<'a> {
             writers: Writers::new(recording, &types),
             reader: Reader::new(recording, types),
             options,
-            types: ElementTypes::new(recording, None),
+            types: ElementTypes::new(recording, Some(&options.dtypes)),
             modules: Modules::new(
                 Images::new(options.module.as_deref())?,
                 options.ptxas.as_deref(),

@@ -74,7 +74,7 @@ impl Found {
         let options = nan::Options { selection: maker.selection.clone(), ..Default::default() };
         let (recording, types) = (maker.page.recording, maker.types.clone());
         let (row, state, doubts) = first_finding(maker, |tell| {
-            crate::nan(std::slice::from_ref(recording), types, &options, false, tell)
+            crate::nan(std::slice::from_ref(recording), types, &options, &[], false, tell)
         });
         let (title, lines) = match &row {
             Some(row) if row.finding == Verdict::Nan => {

@@ -9,12 +9,12 @@ use fatbin_recording::settings::Buffers;
 use super::Row;
 
 /// What they are for, and the commands. There are no lines for a notebook's recording.
-pub fn next_commands(recording: &Recording, row: &Row, includes_infinities: bool) -> Vec<String> {
+pub fn next_commands(recording: &Recording, row: &Row, explain_options: &[String]) -> Vec<String> {
     let explain = |folder: String, launch: Option<String>| {
         let words = ["fatbin-dump".into(), "explain".into(), folder].into_iter();
         let words =
             words.chain(launch.into_iter().flat_map(|launch| ["--launches".into(), launch]));
-        command(words.chain(includes_infinities.then(|| "--inf".into())))
+        command(words.chain(explain_options.iter().cloned()))
     };
     if recording.is_part() {
         Vec::new()

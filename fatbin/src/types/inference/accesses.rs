@@ -31,6 +31,15 @@ impl Accesses {
         Self { clues, kinds: kind, sizes: size, plain_sizes: 0 }
     }
 
+    /// The same for an access to memory. One store may serve a struct's floats and its integers in turn.
+    pub fn through_pointer(clues: Clues, size: u32) -> Self {
+        let mut access = Self::one(clues, size);
+        if access.kinds == FLOATS && clues.contains(Clues::FLOAT_RESULT | Clues::INTEGER_RESULT) {
+            access.kinds |= INTEGERS;
+        }
+        access
+    }
+
     pub fn join(self, other: Self) -> Self {
         Self {
             clues: self.clues | other.clues,

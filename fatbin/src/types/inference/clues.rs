@@ -34,10 +34,23 @@ impl Clues {
     pub const TEXTURE: Self = Self(1 << 15);
     /// It names a surface.
     pub const SURFACE: Self = Self(1 << 7);
+    /// On some path it is the result of arithmetic on floats, and not only used as one.
+    pub const FLOAT_RESULT: Self = Self(1 << 21);
+    /// The same for integers.
+    pub const INTEGER_RESULT: Self = Self(1 << 22);
 
     /// Use as this type, if that is a float.
     pub fn of_float(scalar: Scalar) -> Self {
         FLOATS.iter().position(|&float| float == scalar).map_or(Self::NONE, |bit| Self(1 << bit))
+    }
+
+    /// The clues of a value that arithmetic of this kind has made.
+    pub fn as_result(self) -> Self {
+        match self {
+            _ if self.has(Self::FLOAT) => self | Self::FLOAT_RESULT,
+            _ if self.has(Self::INTEGER) => self | Self::INTEGER_RESULT,
+            _ => self,
+        }
     }
 
     pub fn has(self, any: Self) -> bool {

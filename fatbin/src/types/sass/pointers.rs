@@ -202,7 +202,7 @@ impl<'a> Pointers<'a> {
         let is_integer = clues.has(Clues::SCALED) && !clues.has(Clues::FLOAT);
         match size {
             8.. if clues.has(Clues::POINTER) => Accesses::one(Clues::POINTER, 8),
-            _ if clues.has(Clues::FLOAT) => Accesses::one(clues, size),
+            _ if clues.has(Clues::FLOAT) => Accesses::through_pointer(clues, size),
             8.. if is_integer && clues.has(Clues::HIGH) => Accesses::one(clues, 8),
             // It may be two narrow integers, or a wide one whose high word shows nothing.
             ..=4 if is_integer => Accesses::one(clues, size),
@@ -260,7 +260,11 @@ fn made_as(graph: &Graph) -> Option<PerValue<Clues>> {
     graph.forward(Clues::NONE, |made_as, value| {
         let of = |inputs: &[Value]| inputs.iter().fold(Clues::NONE, |all, &it| all | made_as[it]);
         match graph.op(value) {
-            Op::Computed(clues) => clues.only(Clues::FLOAT),
+            Op::Computed(clues) => {
+                clues.only(Clues::FLOAT | Clues::FLOAT_RESULT | Clues::INTEGER_RESULT)
+            }
+            // A sum or a shift shows nothing, since the code for a division adds to its result's exponent.
+            Op::MinMax => Clues::INTEGER_RESULT,
             Op::Permute(_) => of(graph.inputs(value)).only(Clues::HALF),
             Op::Stack => Clues::NONE,
             _ => of(graph.copied(value)),

@@ -70,7 +70,11 @@ pub(super) fn of_operand(instruction: &Instruction<'_>, words: &[Word], position
         _ => Clues::NONE,
     };
     let is_index = matches!(instruction.opcode(), "cvt" | "shl" | "shr" | "bfe" | "bfi");
-    if position == 0 && is_index { clues | Clues::INDEX } else { clues }
+    match position {
+        0 if is_index => clues | Clues::INDEX,
+        0 => clues.as_result(),
+        _ => clues,
+    }
 }
 
 fn conversion(to: Word, from: Word, position: usize) -> Clues {

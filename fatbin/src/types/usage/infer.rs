@@ -67,7 +67,7 @@ impl Types {
         for access in &mut accesses {
             access.address = graph.root(access.address);
             access.value = graph.root(access.value);
-            let one = Accesses::one(graph.clues(access.value), access.size);
+            let one = Accesses::through_pointer(graph.clues(access.value), access.size);
             elements[access.address] = elements[access.address].join(one);
         }
         spread(&mut elements, &bases);

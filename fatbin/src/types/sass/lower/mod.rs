@@ -170,7 +170,7 @@ impl<'a> Lowering<'a> {
             }
         }
         let inputs = &inputs[..count];
-        self.fill_results(Op::Computed(clues(to)), inputs);
+        self.fill_results(Op::Computed(clues(to).as_result()), inputs);
         self.compute_predicates(inputs);
     }
 
