@@ -5,7 +5,7 @@ use std::process::Command;
 
 use fatbin_fixtures::{built, client, path, run, test_driver};
 
-const PUBLISHED: [&str; 8] = [
+const PUBLISHED: [&str; 9] = [
     "fatbin-ptx",
     "fatbin-sass",
     "dark_api",
@@ -14,6 +14,7 @@ const PUBLISHED: [&str; 8] = [
     "fatbin-console",
     "fatbin-files",
     "fatbin-inspect",
+    "fatbin-machine",
 ];
 
 /// Runs a program in a folder. Builds share their dependencies through one target folder.
