@@ -137,35 +137,45 @@ pub fn typed<F: Fn(&mut Warp, &mut Spaces<'_, '_>) -> Fallible>(computation: F) 
     computation
 }
 
-/// The computation must be `#[inline(always)]`.
+/// Boxes a computation whose warp is [`Vectors`](crate::warp::Vectors) of a unit that this CPU has.
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,bmi1,bmi2")]
-pub fn with_avx2(
-    computation: impl Fn(&mut Warp, &mut Spaces<'_, '_>) -> Fallible + Send + Sync + 'static,
-) -> Box<dyn Computation> {
-    // A closure has the CPU features of the function that it is written in.
-    #[allow(clippy::redundant_closure)]
-    boxed(move |warp, spaces| computation(warp, spaces))
+macro_rules! with_features {
+    ($features:literal, $unit:ty, |$warp:ident, $spaces:ident| $body:expr) => {{
+        use $crate::instructions::action::{self, Computation};
+        // A closure has the CPU features of the function that it is written in.
+        #[target_feature(enable = $features)]
+        fn inlined(computation: impl Computation) -> Box<dyn Computation> {
+            #[allow(clippy::redundant_closure)]
+            action::boxed(move |warp, spaces| computation(warp, spaces))
+        }
+        let computation = action::typed(
+            #[inline(always)]
+            move |warp, $spaces| {
+                let $warp = &mut $crate::warp::Vectors::<$unit>::new(warp);
+                $body;
+                Ok(())
+            },
+        );
+        // SAFETY: the CPU has those features.
+        unsafe { inlined(computation) }
+    }};
 }
 
-/// A computation whose warp is [`Vectors`](crate::warp::Vectors) of the best kind that this CPU has.
+/// The same, with the best unit that this CPU has.
 macro_rules! vectorised {
     (|$warp:ident, $spaces:ident| $body:expr) => {{
         use $crate::instructions::action;
         use $crate::{vector, warp::Vectors};
         match () {
             #[cfg(target_arch = "x86_64")]
+            () if vector::Avx512::is_available() => action::with_features!(
+                "avx512dq,avx512bw,avx512vl,bmi1,bmi2",
+                vector::Avx512,
+                |$warp, $spaces| $body
+            ),
+            #[cfg(target_arch = "x86_64")]
             () if vector::Avx2::is_available() => {
-                let computation = action::typed(
-                    #[inline(always)]
-                    move |warp, $spaces| {
-                        let $warp = &mut Vectors::<vector::Avx2>::new(warp);
-                        $body;
-                        Ok(())
-                    },
-                );
-                // SAFETY: the CPU has those features.
-                unsafe { action::with_avx2(computation) }
+                action::with_features!("avx2,fma,bmi1,bmi2", vector::Avx2, |$warp, $spaces| $body)
             }
             () => action::boxed(move |warp, $spaces| {
                 let $warp = &mut Vectors::<vector::Portable>::new(warp);
@@ -200,4 +210,6 @@ macro_rules! seldom {
     };
 }
 
+#[cfg(target_arch = "x86_64")]
+pub(super) use with_features;
 pub(super) use {often, seldom, vectorised};

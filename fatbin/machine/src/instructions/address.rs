@@ -78,9 +78,7 @@ impl Address {
         let (low, high) = (warp.word(&self.own[0]) << self.scale, warp.word(&self.own[1]));
         let strays = ((warp.get(&self.own[0]) << self.scale) - Words::lanes() * step) ^ low
             | warp.get(&self.own[1]) ^ high;
-        let is_run = warp.active == ALL
-            && strays.equals(0).are_all_signs_set()
-            && low.checked_add(31 * step).is_some();
+        let is_run = warp.active == ALL && strays.is_zero() && low.checked_add(31 * step).is_some();
         is_run.then_some(self.complete(warp, u64::from(high) << 32 | u64::from(low)))
     }
 

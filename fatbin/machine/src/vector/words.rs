@@ -2,21 +2,16 @@
 
 use std::ops;
 
-use super::unit::{Unit, WIDTH};
+use super::{Unit, WIDTH};
 use crate::lanes::{ALL, Mask, Row};
 
 #[derive(Clone, Copy)]
-pub struct Words<U>([U; 4]);
+pub struct Words<U>([U; 2]);
 
-/// The same operation on each of the four units. A closure would not get the caller's CPU features.
+/// The same operation on both units. A closure would not get the caller's CPU features.
 macro_rules! each_unit {
     ($name:ident($($operand:expr),+)) => {
-        Words([
-            U::$name($($operand.0[0]),+),
-            U::$name($($operand.0[1]),+),
-            U::$name($($operand.0[2]),+),
-            U::$name($($operand.0[3]),+),
-        ])
+        Words([U::$name($($operand.0[0]),+), U::$name($($operand.0[1]),+)])
     };
 }
 
@@ -74,7 +69,7 @@ impl<U: Unit> ops::Not for Words<U> {
 impl<U: Unit> From<u32> for Words<U> {
     #[inline(always)]
     fn from(word: u32) -> Self {
-        Self([U::splat(word); 4])
+        Self([U::splat(word); 2])
     }
 }
 
@@ -82,21 +77,20 @@ impl<U: Unit> Words<U> {
     #[inline(always)]
     pub fn load(row: &Row) -> Self {
         let parts = row.as_chunks::<WIDTH>().0;
-        Self([U::load(parts[0]), U::load(parts[1]), U::load(parts[2]), U::load(parts[3])])
+        Self([U::load(parts[0]), U::load(parts[1])])
     }
 
     #[inline(always)]
     pub fn store(self, row: &mut Row) {
-        let ([a, b, c, d], parts) = (self.0, row.as_chunks_mut::<WIDTH>().0);
-        (parts[0], parts[1], parts[2], parts[3]) = (a.store(), b.store(), c.store(), d.store());
+        let ([lower, upper], parts) = (self.0, row.as_chunks_mut::<WIDTH>().0);
+        (parts[0], parts[1]) = (lower.store(), upper.store());
     }
 
     /// From little-endian words.
     #[inline(always)]
     pub fn from_bytes(bytes: &[u8; 128]) -> Self {
         let parts = bytes.as_chunks().0;
-        let [a, b, c, d] = [&parts[0], &parts[1], &parts[2], &parts[3]];
-        Self([U::from_bytes(a), U::from_bytes(b), U::from_bytes(c), U::from_bytes(d)])
+        Self([U::from_bytes(&parts[0]), U::from_bytes(&parts[1])])
     }
 
     #[inline(always)]
@@ -136,36 +130,30 @@ impl<U: Unit> Words<U> {
     /// The lanes whose top bit is set.
     #[inline(always)]
     pub fn signs(self) -> Mask {
-        let [a, b, c, d] = self.0;
-        a.signs() | b.signs() << 8 | c.signs() << 16 | d.signs() << 24
+        self.0[0].signs() | self.0[1].signs() << WIDTH
     }
 
     #[inline(always)]
-    pub fn are_all_signs_set(self) -> bool {
-        let [a, b, c, d] = self.0;
-        U::bitand(U::bitand(a, b), U::bitand(c, d)).signs() == 0xFF
+    pub fn is_zero(self) -> bool {
+        U::bitor(self.0[0], self.0[1]).is_zero()
     }
 
     #[inline(always)]
     pub fn has_nan(self) -> bool {
-        let [a, b, c, d] = self.0;
-        U::bitor(U::is_either_nan(a, b), U::is_either_nan(c, d)).signs() != 0
+        !U::is_either_nan(self.0[0], self.0[1]).is_zero()
     }
 
     /// Of 64 words, those at even places and those at odd ones.
     #[inline(always)]
-    pub fn unzip([Self([a, b, c, d]), Self([e, f, g, h])]: [Self; 2]) -> [Self; 2] {
-        let ([a, b], [c, d]) = (U::unzip([a, b]), U::unzip([c, d]));
-        let ([e, f], [g, h]) = (U::unzip([e, f]), U::unzip([g, h]));
-        [Self([a, c, e, g]), Self([b, d, f, h])]
+    pub fn unzip([first, second]: [Self; 2]) -> [Self; 2] {
+        let ([a, b], [c, d]) = (U::unzip(first.0), U::unzip(second.0));
+        [Self([a, c]), Self([b, d])]
     }
 
     /// Undoes that.
     #[inline(always)]
-    pub fn zip([Self([a, c, e, g]), Self([b, d, f, h])]: [Self; 2]) -> [Self; 2] {
-        let ([a, b], [c, d]) = (U::zip([a, b]), U::zip([c, d]));
-        let ([e, f], [g, h]) = (U::zip([e, f]), U::zip([g, h]));
-        [Self([a, b, c, d]), Self([e, f, g, h])]
+    pub fn zip([Self([a, c]), Self([b, d])]: [Self; 2]) -> [Self; 2] {
+        [Self(U::zip([a, b])), Self(U::zip([c, d]))]
     }
 
     #[inline(always)]
@@ -176,16 +164,6 @@ impl<U: Unit> Words<U> {
     /// For each index, the word of the lane that its low five bits name.
     #[inline(always)]
     pub fn gather(self, indexes: Self) -> Self {
-        let [a, b, c, d] = indexes.0;
-        Self([self.gather_unit(a), self.gather_unit(b), self.gather_unit(c), self.gather_unit(d)])
-    }
-
-    #[inline(always)]
-    fn gather_unit(self, indexes: U) -> U {
-        let [a, b, c, d] = self.0;
-        let (bit_3, bit_4) = (U::shl(indexes, U::splat(28)), U::shl(indexes, U::splat(27)));
-        let lower = U::pick(bit_3, b.permute(indexes), a.permute(indexes));
-        let upper = U::pick(bit_3, d.permute(indexes), c.permute(indexes));
-        U::pick(bit_4, upper, lower)
+        Self([U::gather(self.0, indexes.0[0]), U::gather(self.0, indexes.0[1])])
     }
 }
