@@ -117,11 +117,19 @@ impl Order {
         self.channels.entry(channel).or_default().join(&past);
     }
 
-    /// The channels are set when the copies that the warp has started are done.
-    pub fn release_copies(&mut self, warp: usize, channels: [Channel; 2]) {
-        for channel in channels {
-            self.channels.entry(channel).or_default().0[LANES + warp] = self.open_groups[warp];
-        }
+    /// The mbarrier that this address lies in, if some warp has come to one there.
+    pub fn mbarrier_at(&self, address: u64) -> Option<Channel> {
+        Some(Channel::Mbarrier(address & !7)).filter(|channel| self.channels.contains_key(channel))
+    }
+
+    /// The channel of a signal at this address of shared memory.
+    pub fn channel_at(&self, address: u64) -> Channel {
+        self.mbarrier_at(address).unwrap_or(Channel::Signals)
+    }
+
+    /// The channel is set when the copies that the warp has started are done.
+    pub fn release_copies(&mut self, warp: usize, channel: Channel) {
+        self.channels.entry(channel).or_default().0[LANES + warp] = self.open_groups[warp];
         self.commit_copies(warp);
     }
 

@@ -65,7 +65,7 @@ pub struct Races {
     last_writes: Vec<u32>,
     has_contested: bool,
     has_neighbours: bool,
-    /// Whether copies have told an mbarrier that is waited at by plain reads, as before sm_90.
+    /// Whether there is an mbarrier that is waited at by plain reads, as before sm_90.
     reads_may_wait: bool,
     /// The warps that have had a fence, and have not stored since. Their next store is a signal.
     fenced: Mask,
@@ -91,6 +91,10 @@ fn cells_of(reach: &Reach) -> impl Iterator<Item = (usize, Bytes)> {
         }
         Some((cell, bytes))
     })
+}
+
+fn first_address(cell: usize, bytes: Bytes) -> u64 {
+    (cell * CELL) as u64 + u64::from(bytes.trailing_zeros())
 }
 
 impl Stamp {
@@ -187,9 +191,7 @@ impl Races {
             match (reach.space, reach.kind) {
                 // What another block then does may lead back here.
                 _ if reach.is_remote => self.order.release(warp, Channel::Signals),
-                (Space::Shared, Use::Read) if meaning.is_polling() => {
-                    self.order.acquire(warp, Channel::Signals)
-                }
+                (Space::Shared, Use::Read) if meaning.is_polling() => self.acquire_at(warp, reach),
                 (Space::Shared, Use::Read) => self.read(warp, reach)?,
                 (Space::Shared, Use::Arrive | Use::Wait) => self.use_mbarrier(warp, meaning, reach),
                 (Space::Shared, _) => {
@@ -244,19 +246,28 @@ impl Races {
     fn use_mbarrier(&mut self, warp: usize, meaning: &Meaning, reach: &Reach) {
         self.take_fence(warp);
         for (address, _) in classes(reach.lanes, reach.addresses) {
-            // Before sm_90, a warp waits by reading the mbarrier, as it would a flag.
-            let channels = [Channel::Mbarrier(address), Channel::Signals];
+            let channel = Channel::Mbarrier(address);
             match (reach.kind, meaning.operation) {
-                (Use::Wait, _) => channels[..1 + usize::from(self.has_neighbours)]
-                    .iter()
-                    .for_each(|&channel| self.order.acquire(warp, channel)),
+                (Use::Wait, _) => {
+                    self.order.acquire(warp, channel);
+                    if self.has_neighbours {
+                        self.order.acquire(warp, Channel::Signals);
+                    }
+                }
                 (_, "ARRIVES") => {
                     self.reads_may_wait |=
                         !["ARVCNT", "TRANSCNT"].iter().any(|it| meaning.instruction.has(it));
-                    self.order.release_copies(warp, channels);
+                    self.order.release_copies(warp, channel);
                 }
-                _ => self.order.release(warp, channels[0]),
+                _ => self.order.release(warp, channel),
             }
+        }
+    }
+
+    /// The warp comes after the signals that it has looked at.
+    fn acquire_at(&mut self, warp: usize, reach: &Reach) {
+        for (address, _) in classes(reach.lanes, reach.addresses) {
+            self.order.acquire(warp, self.order.channel_at(address));
         }
     }
 
@@ -275,14 +286,17 @@ impl Races {
 
     fn read(&mut self, warp: usize, reach: &Reach) -> Result<(), Race> {
         let stamp = self.stamp(warp, Use::Read);
-        if self.reads_may_wait {
-            self.order.acquire(warp, Channel::Signals);
+        for lane in members(if self.reads_may_wait { reach.lanes } else { 0 }) {
+            if let Some(mbarrier) = self.order.mbarrier_at(reach.addresses[lane]) {
+                self.order.acquire(warp, mbarrier);
+            }
         }
         if self.writers & !(1 << warp) != 0 || self.has_contested {
             for (index, bytes) in cells_of(reach) {
                 let Some(cell) = self.cells.get(index) else { continue };
                 if cell.signals & bytes != 0 {
-                    self.order.acquire(warp, Channel::Signals);
+                    let channel = self.order.channel_at(first_address(index, cell.signals & bytes));
+                    self.order.acquire(warp, channel);
                 }
                 for write in cell.writes.iter().filter(|write| write.bytes & bytes != 0) {
                     if write.kind != Use::Signal
@@ -364,7 +378,16 @@ impl Races {
             count += bytes.count_ones();
         }
         if kind == Use::Signal {
-            self.order.release(number, Channel::Signals);
+            // Before sm_90, a warp comes to an mbarrier with an atomic.
+            let is_arrival = meaning.instruction.has("ARRIVE");
+            self.reads_may_wait |= is_arrival;
+            for (address, _) in classes(reach.lanes, reach.addresses) {
+                let channel = match is_arrival {
+                    true => Channel::Mbarrier(address),
+                    false => self.order.channel_at(address),
+                };
+                self.order.release(number, channel);
+            }
         }
         // Lanes that are no neighbours can share an address too, but then their cells are out of order.
         let are_apart = count == reach.lanes.count_ones() * reach.size as u32
@@ -407,7 +430,7 @@ impl Races {
             }
         }
         if meets_signal {
-            order.acquire(warp, Channel::Signals);
+            order.acquire(warp, order.channel_at(first_address(index, stamp.bytes)));
         }
         let is_unordered = |read: &&Stamp| {
             read.bytes & new != 0
