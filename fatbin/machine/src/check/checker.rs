@@ -30,7 +30,7 @@ use crate::memory::Spaces;
 use crate::outcome::Stop;
 use crate::run::{Course, Job, Member, Observer, StretchEnd};
 use crate::warp::{Destination, Source, Warp};
-use crate::{Access, Cause, Space};
+use crate::{Access, Cause, Space, vector};
 
 /// The caller hears of the progress each time that the warps have run this many instructions.
 const PROGRESS_STEP: u64 = 1 << 20;
@@ -142,14 +142,26 @@ impl<'a> Checker<'a> {
         warp: &mut Warp,
         spaces: &mut Spaces<'_, '_>,
     ) -> Result<(), Stop> {
+        vector::with_best_features(
+            #[inline(always)]
+            || self.check_and_run(step, warp, spaces),
+        )
+    }
+
+    #[inline(always)]
+    fn check_and_run(
+        &mut self,
+        step: &Step,
+        warp: &mut Warp,
+        spaces: &mut Spaces<'_, '_>,
+    ) -> Result<(), Stop> {
         let Setting { job, checks, pointers, bounds, .. } = self.setting;
         let (meaning, number) = (&*step.meaning, warp.identity.number as usize);
         let active = warp.active & warp.test(meaning.guard);
         self.reaches.clear();
-        meaning
-            .transfers
-            .iter()
-            .for_each(|transfer| Reach::add(&mut self.reaches, transfer, active, warp));
+        for transfer in &meaning.transfers {
+            Reach::add(&mut self.reaches, transfer, active, warp);
+        }
         if self.blocks.cluster_size > 1 {
             Reach::split_ranks(&mut self.reaches, spaces.rank.into(), self.blocks.cluster_size);
         }
@@ -213,39 +225,48 @@ impl<'a> Checker<'a> {
             sum.map_or(Ok(()), |(lane, stored)| Err(Alarm::Unit(lane, stored).into())),
             meaning.number,
         )?;
-        let mut may_race = false;
-        let checked = self.reaches.iter().try_for_each(|reach| match reach.space {
-            Space::Global | Space::Constant => {
-                self.shadow.origins[number].tag_loaded(
-                    &meaning.results,
-                    reach.lanes,
-                    warp,
-                    pointers,
-                );
-                Ok(())
-            }
-            Space::Shared if self.traced.follows_order => {
-                self.shadow.races.after(warp, meaning, reach, &spaces.shared)
-            }
-            Space::Shared if checks.finds_races => {
-                may_race |= match self.shadow.sieve.note(number, reach) {
-                    Company::Nobody => false,
-                    Company::OwnLanes => {
-                        !races::overwritten(warp, meaning, reach, &spaces.shared).is_empty()
+        self.check_after(meaning, warp, spaces)
+    }
+
+    #[inline(always)]
+    fn check_after(
+        &mut self,
+        meaning: &Meaning,
+        warp: &Warp,
+        spaces: &Spaces<'_, '_>,
+    ) -> Result<(), Stop> {
+        let Setting { checks, pointers, .. } = self.setting;
+        let (shadow, number) = (&mut *self.shadow, warp.identity.number as usize);
+        for reach in &self.reaches {
+            match reach.space {
+                Space::Global | Space::Constant => {
+                    shadow.origins[number].tag_loaded(&meaning.results, reach.lanes, warp, pointers)
+                }
+                Space::Shared if self.traced.follows_order => {
+                    if let Err(race) = shadow.races.after(warp, meaning, reach, &spaces.shared) {
+                        return self.heed(Err(Alarm::Race(race).into()), meaning.number);
                     }
-                    Company::Others => true,
-                };
-                Ok(())
+                }
+                Space::Shared if checks.finds_races => {
+                    let may_race = match shadow.sieve.note(number, reach) {
+                        Company::Nobody => false,
+                        Company::OwnLanes => {
+                            !races::overwritten(warp, meaning, reach, &spaces.shared).is_empty()
+                        }
+                        Company::Others => true,
+                    };
+                    if may_race {
+                        return self.end_with(Some(Verdict::NeedsOrder), meaning.number);
+                    }
+                }
+                Space::Shared | Space::Local => {}
             }
-            _ => Ok(()),
-        });
-        if may_race {
-            return self.end_with(Some(Verdict::NeedsOrder), meaning.number);
         }
-        self.heed(checked.map_err(|race| Alarm::Race(race).into()), meaning.number)
+        Ok(())
     }
 
     /// Runs a copy of a tile, and then checks the accesses that it has made or tried to make.
+    #[inline(never)]
     fn watch_unit(
         &mut self,
         step: &Step,
@@ -434,6 +455,7 @@ impl<'a> Checker<'a> {
 }
 
 /// The lane that each lane of a shuffle reads, which shows when a copy of the warp shuffles their numbers.
+#[cold]
 fn partners(step: &Step, warp: &Warp, spaces: &mut Spaces<'_, '_>) -> Option<Box<Row>> {
     let (value, others) = step.meaning.terms.split_first()?;
     let [Source::Register(number)] = value.words[..] else { return None };

@@ -1,24 +1,38 @@
 //! Shows cheaply that shared memory has no race, for the many kernels in which only the block's barrier
 //! stands between one warp's store and another's use. Others need the order that `races` follows.
 
+use std::hint::select_unpredictable;
+
 use super::meaning::Use;
 use super::reach::Reach;
 use crate::lanes::members;
 
 const WORD: usize = 4;
 
-/// In place of a warp's number, for a word that several have read.
-const SEVERAL: u64 = 0x7F;
-const IS_WRITTEN: u64 = 0x80;
-const TIME_SHIFT: u32 = 8;
+/// The low bits of a stamp are a warp's number, or all ones for several. The others count barriers.
+const WARPS: u32 = 0x3F;
 
+/// Counts may wrap around. An old use then looks like a new one, which only sends the launch on to `races`.
 #[derive(Default)]
 pub struct Sieve {
-    /// For each word, the time of its last access, and who has used it since the barrier before that.
-    words: Vec<u64>,
-    /// It counts accesses, and goes on from block to block, so that no word has to be cleared.
-    time: u64,
-    last_barrier: u64,
+    words: Vec<Word>,
+    /// The stamp of warp 0. It goes on from block to block, so that no word has to be cleared.
+    now: u32,
+    stores: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Word {
+    read: u32,
+    written: u32,
+    /// The count of stores when it was written.
+    store: u32,
+}
+
+/// It is below [`WARPS`] only for the stamp of another warp, since the same barrier.
+#[inline(always)]
+fn distance(stamp: u32, own: u32) -> u32 {
+    (stamp ^ own).wrapping_sub(1)
 }
 
 /// What an access has met since the last barrier.
@@ -32,50 +46,55 @@ pub enum Company {
 
 impl Sieve {
     pub fn start(&mut self, shared_size: usize) {
-        self.words.resize(shared_size.div_ceil(WORD), 0);
+        self.words.resize(shared_size.div_ceil(WORD), Word::default());
         self.pass_barrier();
     }
 
     /// All warps have met.
     pub fn pass_barrier(&mut self) {
-        self.last_barrier = self.time;
+        self.now = self.now.wrapping_add(WARPS + 1);
     }
 
     #[inline(always)]
     pub fn note(&mut self, warp: usize, reach: &Reach) -> Company {
+        let own = self.now | warp as u32;
+        let (mut nearest, mut meets_itself) = (u32::MAX, false);
         match reach.kind {
-            Use::Arrive | Use::Wait => Company::Nobody,
-            _ if reach.is_remote => Company::Nobody,
-            Use::Copy => Company::Others,
-            Use::Read => self.note_words::<false>(warp as u64, reach),
-            _ => self.note_words::<true>(warp as u64, reach),
-        }
-    }
-
-    fn note_words<const WRITES: bool>(&mut self, warp: u64, reach: &Reach) -> Company {
-        self.time += 1;
-        let (now, since) = (self.time << TIME_SHIFT, (self.last_barrier + 1) << TIME_SHIFT);
-        let (mut meets_others, mut meets_itself) = (false, false);
-        for offset in 0..reach.size.div_ceil(WORD) {
-            for lane in members(reach.lanes) {
-                let index = reach.addresses[lane] as usize / WORD + offset;
-                let Some(word) = self.words.get_mut(index) else { continue };
-                let users = if *word >= since { *word & (SEVERAL | IS_WRITTEN) } else { warp };
-                let is_own = users & SEVERAL == warp;
-                if WRITES {
-                    meets_others |= !is_own;
-                    meets_itself |= *word >= now;
-                    *word = now | IS_WRITTEN | warp;
-                } else {
-                    meets_others |= !is_own & (users & IS_WRITTEN != 0);
-                    *word = now | if is_own { users } else { SEVERAL };
-                }
+            Use::Arrive | Use::Wait => {}
+            _ if reach.is_remote => {}
+            Use::Copy => return Company::Others,
+            Use::Read => self.for_each_word(reach, |word| {
+                nearest = nearest.min(distance(word.written, own));
+                word.read =
+                    select_unpredictable(distance(word.read, own) < WARPS, own | WARPS, own);
+            }),
+            _ => {
+                self.stores = self.stores.wrapping_add(1);
+                let store = self.stores;
+                self.for_each_word(reach, |word| {
+                    nearest =
+                        nearest.min(distance(word.written, own).min(distance(word.read, own)));
+                    meets_itself |= word.store == store;
+                    (word.written, word.store) = (own, store);
+                });
             }
         }
-        match (meets_others, meets_itself) {
+        match (nearest < WARPS, meets_itself) {
             (true, _) => Company::Others,
             (false, true) => Company::OwnLanes,
             (false, false) => Company::Nobody,
+        }
+    }
+
+    #[inline(always)]
+    fn for_each_word(&mut self, reach: &Reach, mut visit: impl FnMut(&mut Word)) {
+        for offset in 0..reach.size.div_ceil(WORD) {
+            let Some(words) = self.words.get_mut(offset..) else { return };
+            for lane in members(reach.lanes) {
+                if let Some(word) = words.get_mut(reach.addresses[lane] as usize / WORD) {
+                    visit(word);
+                }
+            }
         }
     }
 }
