@@ -45,6 +45,10 @@ pub fn explain<E: From<fatbin_replay::Error>>(
         if row.finding == Verdict::Clean && !wording::disagrees(&finding.outcome) {
             lines.clear();
         }
+        if row.finding == Verdict::Skipped && !row.is_missed() {
+            lines.clear();
+            report.sum_up_later(&row);
+        }
         report.count(&row);
         report.list(&row, lines)?;
         if row.finding.is_fault() && !is_exhaustive {

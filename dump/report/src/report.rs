@@ -112,15 +112,20 @@ impl<'a, E> Report<'a, E> {
         }
     }
 
+    /// Has its reason said once at the end, for all rows that share it.
+    pub fn sum_up_later(&mut self, row: &Row) {
+        if let Some(reason) = &row.reason {
+            *self.unlisted.entry(reason.clone()).or_default() += 1;
+        }
+    }
+
     /// Adds a launch of a search, in which matches and skipped launches are only counted.
     pub fn add(&mut self, row: Row) -> Result<(), E> {
         self.count(&row);
         let doubts = self.tally.inconclusive();
         match row.finding {
             Verdict::Match | Verdict::Skipped => {
-                if let Some(reason) = row.reason {
-                    *self.unlisted.entry(reason).or_default() += 1;
-                }
+                self.sum_up_later(&row);
                 Ok(())
             }
             Verdict::Inconclusive if doubts > SHOWN_DOUBTS => self.list(&row, Vec::new()),

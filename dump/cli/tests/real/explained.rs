@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use fatbin_fixtures::{Outcome, run, software};
 use fatbin_recording::read::Recording;
@@ -101,7 +102,9 @@ const TRUE_FINDINGS: &[(&str, &str, &str)] = &[
 fn clean_launches(line: &str) -> usize {
     let recorded = recorded(line);
     let (mut clean, mut known, mut unknown) = (0, BTreeMap::<_, usize>::new(), BTreeMap::new());
-    for folder in Recording::find(&recorded.output()).unwrap() {
+    let has_launches = |folder: &PathBuf| !Recording::open(folder).unwrap().numbers().is_empty();
+    // The workers of `torch.compile` launch nothing.
+    for folder in Recording::find(&recorded.output()).unwrap().into_iter().filter(has_launches) {
         let outcome = run(dump("explain --all --json").arg(folder)).says("judged");
         assert!(!outcome.stderr.contains("error: "), "{}", outcome.stderr);
         for row in outcome.rows() {
@@ -113,6 +116,7 @@ fn clean_launches(line: &str) -> usize {
             };
             match TRUE_FINDINGS.iter().find(is_it) {
                 _ if row["finding"] == "clean" && row["agrees"] != false => clean += 1,
+                _ if row["reason"] == "it is one of the repeats that an autotuner makes" => {}
                 Some(finding) => *known.entry(finding).or_default() += 1,
                 None => {
                     drop(unknown.insert(subject, format!("{}: {}", row["finding"], row["reason"])))
