@@ -7,7 +7,7 @@ use fatbin_analysis::launch::Types;
 use fatbin_recording::read::Recording;
 use fatbin_replay::explain::{Options, Outcome, Search};
 
-use crate::report::Report;
+use crate::report::{Report, has_launch_after};
 use crate::{Tally, Tell, wording};
 
 /// Runs launches on the CPU with every check, up to the first finding or if it `is_exhaustive` to the end.
@@ -52,7 +52,7 @@ pub fn explain<E: From<fatbin_replay::Error>>(
         report.count(&row);
         report.list(&row, lines)?;
         if row.finding.is_fault() && !is_exhaustive {
-            if finding.index < options.launches.last().min(report.last_index()) {
+            if has_launch_after(recording, &options.launches, finding.index) {
                 report.note("the launches after it were not run; --all goes on".into())?;
             }
             break;

@@ -9,7 +9,7 @@ use fatbin_recording::format::Counter;
 use fatbin_recording::read::Recording;
 use fatbin_text::text;
 
-use crate::report::Report;
+use crate::report::{Report, has_launch_after};
 use crate::{Row, Tally, Tell, wording};
 
 /// A launch of a job that wrote a NaN, and is yet to be listed.
@@ -97,7 +97,7 @@ pub fn nan<E: From<fatbin_analysis::Error>>(
     report.say_the_rest(&options.selection)?;
     report.note(report.tally.text("clean"))?;
     if let Some((recording, row)) = first {
-        if !is_exhaustive && row.index.saturating_add(1) < recording.numbers().end {
+        if !is_exhaustive && has_launch_after(recording, &options.selection.launches, row.index) {
             report.note(format!(
                 "the launches after {} were not searched; --all goes on",
                 row.id()

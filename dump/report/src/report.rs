@@ -43,6 +43,12 @@ pub enum Update<'a> {
 /// Is told each update. An error from it ends the work.
 pub type Tell<'a, E> = &'a mut dyn FnMut(Update<'_>) -> Result<(), E>;
 
+/// Whether a search that stops at this launch leaves out a chosen one that is recorded.
+pub(crate) fn has_launch_after(recording: &Recording, chosen: &LaunchSet, index: u64) -> bool {
+    let later = chosen.from_launch(index.saturating_add(1)).collect();
+    !matches!(recording.launches().next_in(&later), Ok(None))
+}
+
 /// The findings of one search or replay.
 pub(crate) struct Report<'a, E> {
     tell: Tell<'a, E>,
@@ -83,11 +89,6 @@ impl<'a, E> Report<'a, E> {
     /// The same in any unit, such as the blocks of a long launch.
     pub fn progress_of(&mut self, done: u64, total: u64) -> Result<(), E> {
         (self.tell)(Update::Progress { recording: self.recordings[0], done, total })
-    }
-
-    /// The number of the first recording's last launch.
-    pub fn last_index(&self) -> u64 {
-        self.recordings[0].numbers().end.saturating_sub(1)
     }
 
     pub fn note(&mut self, note: String) -> Result<(), E> {

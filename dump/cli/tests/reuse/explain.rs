@@ -116,6 +116,20 @@ fn it_stops_at_the_first_finding_unless_all_are_wanted() {
 }
 
 #[test]
+fn all_is_advised_only_where_it_would_go_on() {
+    let script = "new x 128 0.0, new y 128 1.0, divide 4 x x y, saxpy 4 1.0 y x";
+    let desk = Desk::new();
+    desk.script("-o both --buffers full", script);
+    desk.script("-o first --buffers full --launches 0", script);
+    for command in ["nan", "explain"] {
+        for (words, goes_on) in [("both", true), ("both --launches 0", false), ("first", false)] {
+            let said = desk.dump(&format!("{command} {words}")).exits(1).stderr;
+            assert_eq!(said.contains("--all goes on"), goes_on, "{command} {words}: {said}");
+        }
+    }
+}
+
+#[test]
 fn a_value_that_the_host_changed_is_not_laid_to_an_earlier_launch() {
     let desk = Desk::new();
     desk.script(
@@ -159,6 +173,16 @@ fn nan_ends_with_the_command_that_explains_its_launch() {
         .says("fatbin-dump run --buffers full")
         .says("fatbin-dump explain launch-0");
     desk.dump("explain hashes").exits(2).says("--buffers full");
+}
+
+#[test]
+fn the_type_given_for_an_argument_counts_for_more_than_its_tensors() {
+    let desk = Desk::new();
+    std::os::unix::fs::symlink(path("recordings/version-2"), desk.path("a")).unwrap();
+    for command in ["nan", "explain"] {
+        desk.dump(&format!("{command} a --launches 0 --dtype i32")).exits(1);
+        desk.dump(&format!("{command} a --launches 0 --dtype divide:3=i32")).exits(0);
+    }
 }
 
 #[test]

@@ -106,6 +106,15 @@ fn reached<'a>(plan: &Plan<'a>) -> impl Iterator<Item = &'a Buffer> {
     plan.footprint.buffers.iter().filter(|buffer| buffer.reached != Sure::No)
 }
 
+/// A buffer has the type of the tensor that its pointer leads to, unless the user has given another.
+fn type_in_place_of_tensors(buffer: &Buffer) -> Option<Scalar> {
+    let scalar = buffer.element.uniform_scalar().filter(|_| buffer.section == Section::Data)?;
+    let origin = buffer.allocation.address + buffer.origin;
+    let mut there = buffer.tensors.iter().filter(|tensor| tensor.0.address == origin).peekable();
+    there.peek()?;
+    there.all(|tensor| tensor.scalar().is_some_and(|own| own != scalar)).then_some(scalar)
+}
+
 /// The tensors come first.
 pub(super) fn of(plan: &Plan<'_>) -> Vec<Holder> {
     let (mut tensors, mut buffers) = (Vec::<Holder>::new(), Vec::new());
@@ -128,6 +137,10 @@ pub(super) fn of(plan: &Plan<'_>) -> Vec<Holder> {
                         .map(|it| Holder { allocation: Some(*allocation), ..it }),
                 ),
             }
+        }
+        if let Some(given) = type_in_place_of_tensors(buffer) {
+            let own = tensors.iter_mut().filter(|tensor| tensor.origin == origin);
+            own.for_each(|tensor| tensor.scalar = Some(given));
         }
         buffers.push(Holder {
             addresses: allocation.address + bytes.start..allocation.address + bytes.end,
