@@ -50,6 +50,7 @@ impl LiveMemory {
     /// The block or else the allocation that holds a tensor. Its storage mostly starts where a block
     /// does, and then no block has to be put in order.
     #[inline]
+    #[cfg_attr(windows, expect(dead_code, reason = "PyTorch is watched on Linux"))]
     pub fn buffer_of(&mut self, storage: u64, address: u64) -> Option<Allocation> {
         let block = match self.waiting.get(&storage) {
             Some(block) if block.is_freed => None,
