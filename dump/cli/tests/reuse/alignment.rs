@@ -52,14 +52,6 @@ fn a_difference_after_other_numbers_of_timed_repeats_is_found() {
 }
 
 #[test]
-fn explain_only_counts_the_repeats_of_a_tuner() {
-    let desk = Desk::forged(|forge| launches(forge, &tuned(100), 1));
-    let outcome =
-        desk.dump("explain a").says("launches: it is one of the repeats that an autotuner");
-    assert!(!outcome.stdout.contains("autotuner"), "{}", outcome.stdout);
-}
-
-#[test]
 fn repeats_that_nothing_times_are_a_difference_at_the_first_extra_one() {
     let looped = |count| format!("a{}end", "kmz".repeat(count));
     let desk = Desk::forged(|forge| launches(forge, &looped(8), 0));

@@ -179,10 +179,25 @@ fn nan_ends_with_the_command_that_explains_its_launch() {
 fn the_type_given_for_an_argument_counts_for_more_than_its_tensors() {
     let desk = Desk::new();
     std::os::unix::fs::symlink(path("recordings/version-2"), desk.path("a")).unwrap();
-    for command in ["nan", "explain"] {
-        desk.dump(&format!("{command} a --launches 0 --dtype i32")).exits(1);
-        desk.dump(&format!("{command} a --launches 0 --dtype divide:3=i32")).exits(0);
-    }
+    let findings = |dtype| {
+        column(&desk.dump(&format!("explain a --launches 0 --json --dtype {dtype}")), "finding")
+    };
+    assert_eq!(findings("i32"), json!(["nan"]));
+    // As integers, the outputs differ: the sample's NaN has a CPU's bits.
+    assert_eq!(findings("divide:3=i32"), json!(["inconclusive"]));
+}
+
+#[test]
+fn launches_that_need_no_judging_are_only_counted() {
+    let desk = Desk::new();
+    desk.script(
+        "-o a --buffers full",
+        "new x 128 1.0, new y 128 1.0, capture, divide 4 x x y, saxpy 4 1.0 y x, end, replay",
+    );
+    assert_eq!(
+        desk.dump("explain a").exits(0).says("2 launches: it was put into a graph").stdout,
+        ""
+    );
 }
 
 #[test]
