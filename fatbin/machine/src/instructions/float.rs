@@ -61,7 +61,16 @@ pub fn single(fields: &mut Fields<'_>, form: Form) -> Prepared {
         };
         return Some(Action::Simple(Simple::Fused(result, terms)));
     }
+    // Each `expf` has one.
+    let is_fused_down = form == Form::Fused && rounding == Rounding::Down && scale == 1.0;
     often!(|warp| {
+        if is_fused_down
+            && let Some(values) =
+                warp.get_singles(&a).fused_down(warp.get_singles(&b), warp.get_singles(&c))
+        {
+            warp.put_singles(&result, values);
+            return Ok(());
+        }
         let (a, b, c) =
             (widened(warp.singles(a)), widened(warp.singles(b)), widened(warp.singles(c)));
         let exact = form.apply(each(|lane| a[lane] * scale), b, c, rounding);

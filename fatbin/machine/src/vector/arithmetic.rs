@@ -4,7 +4,7 @@
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
-use super::{Moves, Portable};
+use super::{Basics, Portable};
 #[cfg(target_arch = "x86_64")]
 use super::{
     avx2::{Avx2, on_256},
@@ -21,7 +21,7 @@ fn float(bits: u32) -> f32 {
 macro_rules! operations {
     ($($(#[$doc:meta])* $name:ident($($operand:ident),+) = $of_lane:expr, $with_avx2:expr, $with_avx512:expr;)+) => {
         /// The words of half a warp.
-        pub trait Unit: Moves {
+        pub trait Unit: Basics {
             $($(#[$doc])* fn $name($($operand: Self),+) -> Self;)+
         }
 

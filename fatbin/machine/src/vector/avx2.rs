@@ -4,7 +4,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Moves, WIDTH};
+use super::{Basics, WIDTH};
 
 /// Only code that has checked [`Self::is_available`] may make one.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ macro_rules! on_256 {
 }
 pub(super) use on_256;
 
-impl Moves for Avx2 {
+impl Basics for Avx2 {
     #[inline(always)]
     fn load(words: [u32; WIDTH]) -> Self {
         Self(unsafe { words.as_ptr().cast::<[__m256i; 2]>().read_unaligned() })

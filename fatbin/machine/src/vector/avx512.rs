@@ -4,7 +4,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Avx2, Moves, WIDTH};
+use super::{Avx2, Basics, WIDTH};
 
 /// Only code that has checked [`Self::is_available`] may make one.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ macro_rules! compare_512 {
 }
 pub(super) use {compare_512, on_512};
 
-impl Moves for Avx512 {
+impl Basics for Avx512 {
     #[inline(always)]
     fn load(words: [u32; WIDTH]) -> Self {
         Self(unsafe { _mm512_loadu_si512(words.as_ptr().cast()) })
@@ -88,5 +88,11 @@ impl Moves for Avx512 {
         let lower = Self::load([0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23]);
         let upper = Self::load([8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31]);
         [Self::gather(both, lower), Self::gather(both, upper)]
+    }
+
+    #[inline(always)]
+    fn fused_down([Self(a), Self(b), Self(c)]: [Self; 3]) -> Option<Self> {
+        const DOWN: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+        Some(Self(unsafe { on_512!(_mm512_fmadd_round_ps::<DOWN>, a, b, c) }))
     }
 }

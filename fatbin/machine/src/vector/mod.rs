@@ -18,8 +18,8 @@ pub use {portable::Portable, words::Words};
 
 const WIDTH: usize = 16;
 
-/// How the words of half a warp are moved.
-pub trait Moves: Copy + Send + Sync + 'static {
+/// What each kind of unit does in a way of its own, with the words of half a warp.
+pub trait Basics: Copy + Send + Sync + 'static {
     fn load(words: [u32; WIDTH]) -> Self;
     fn store(self) -> [u32; WIDTH];
     fn from_bytes(bytes: &[u8; 4 * WIDTH]) -> Self;
@@ -34,6 +34,12 @@ pub trait Moves: Copy + Send + Sync + 'static {
     fn unzip(both: [Self; 2]) -> [Self; 2];
     /// Undoes that.
     fn zip(both: [Self; 2]) -> [Self; 2];
+
+    /// `a * b + c` in singles, rounded down, if the CPU has an instruction for that.
+    #[inline(always)]
+    fn fused_down(_: [Self; 3]) -> Option<Self> {
+        None
+    }
 }
 
 /// Lets the compiler vectorise plain loops with AVX2, where the CPU has it. `work` must be `#[inline(always)]`.

@@ -2,12 +2,12 @@
 
 use std::array::from_fn;
 
-use super::{Moves, WIDTH};
+use super::{Basics, WIDTH};
 
 #[derive(Clone, Copy)]
 pub struct Portable(pub(super) [u32; WIDTH]);
 
-impl Moves for Portable {
+impl Basics for Portable {
     #[inline(always)]
     fn load(words: [u32; WIDTH]) -> Self {
         Self(words)

@@ -143,6 +143,12 @@ impl<U: Unit> Words<U> {
         !U::is_either_nan(self.0[0], self.0[1]).is_zero()
     }
 
+    #[inline(always)]
+    pub fn fused_down(self, Self(factor): Self, Self(addend): Self) -> Option<Self> {
+        let lower = U::fused_down([self.0[0], factor[0], addend[0]])?;
+        Some(Self([lower, U::fused_down([self.0[1], factor[1], addend[1]])?]))
+    }
+
     /// Of 64 words, those at even places and those at odd ones.
     #[inline(always)]
     pub fn unzip([first, second]: [Self; 2]) -> [Self; 2] {
