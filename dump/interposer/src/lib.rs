@@ -12,6 +12,7 @@ mod arch;
 mod platform;
 
 mod guard;
+mod workers;
 
 mod settings;
 

@@ -21,6 +21,7 @@ use crate::marks::{Marks, Place};
 use crate::output::{Log, Recorder, to_stderr};
 use crate::platform;
 use crate::track::{Annotations, State};
+use crate::workers::Workers;
 
 /// Where launchers put a process's rank, most specific first.
 const RANK_VARIABLES: [&str; 7] = [
@@ -102,6 +103,7 @@ pub struct Session {
     state: &'static Mutex<State>,
     /// It is locked after the state.
     pub line_tables: Mutex<LineTables>,
+    workers: Workers,
     has_devices: AtomicBool,
     notices: Mutex<HashSet<String>>,
 }
@@ -146,6 +148,7 @@ impl Session {
             like_count: 0.into(),
             state,
             line_tables: Mutex::default(),
+            workers: Workers::default(),
             has_devices: false.into(),
             notices: Mutex::default(),
         };
@@ -176,6 +179,17 @@ impl Session {
     #[inline]
     pub fn state(&self) -> MutexGuard<'static, State> {
         lock(self.state)
+    }
+
+    /// Unlocks the state once a launch is written, and has the file made ready for the next ones.
+    #[inline]
+    pub fn unlock_after_launch(&self, mut state: MutexGuard<'_, State>) {
+        let pages = state.recorder.take_new_pages();
+        drop(state);
+        if let Some(pages) = pages {
+            // Without a worker, each page comes when it is first written.
+            let _ = self.workers.start(|| pages.populate());
+        }
     }
 
     /// False once no later launch can be recorded.

@@ -25,7 +25,6 @@ mod store;
 mod take;
 mod trial;
 mod variables;
-mod workers;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -45,6 +44,7 @@ pub use queued::{QueuedLaunch, Written};
 
 use crate::guard::lock;
 use crate::track::{Resolved, State, StreamKey};
+use crate::workers::Workers;
 use context::{Blocker, Context, Event};
 use cuts::TensorCut;
 pub use deadline::Deadline;
@@ -61,7 +61,7 @@ pub struct Snapshots {
     state: &'static Mutex<State>,
     store: Mutex<store::Store>,
     claims: claims::Claims,
-    workers: workers::Workers,
+    workers: Workers,
     contexts: Mutex<HashMap<Handle, Arc<Context>>>,
     /// The names of the kernels that have kept a stream busy past `--sync-timeout`.
     timed_out: Mutex<HashSet<String>>,

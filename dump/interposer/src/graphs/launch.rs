@@ -115,7 +115,7 @@ impl Call {
         let index = number_launch(&mut state, passes);
         let slots = index.and_then(|index| self.write(&mut state, index, origin, &plan, note));
         // Dropping a plan calls the driver, so the lock goes first.
-        drop(state);
+        session.unlock_after_launch(state);
         Some((slots?, plan))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fatbin_recording::format::Counter;
 use fatbin_recording::records::{Event, Kernel};
-use fatbin_recording::write::EventLog;
+use fatbin_recording::write::{EventLog, NewPages};
 use foldhash::HashMap;
 
 use super::Log;
@@ -42,6 +42,11 @@ impl Recorder {
             self.log.say(&format!("recording has stopped, and the program goes on: {error}"));
         }
         outcome.ok()
+    }
+
+    #[inline]
+    pub fn take_new_pages(&mut self) -> Option<NewPages> {
+        self.events.as_mut()?.take_new_pages()
     }
 
     pub fn event(&mut self, event: &Event) {

@@ -11,6 +11,7 @@ use fatbin_recording::format::OriginRecord;
 use fatbin_recording::write::OperatorSlot;
 use foldhash::HashMap;
 
+use super::idle::{self, is_idle};
 use super::inductor::{Kernel, Wrappers};
 use super::library::{Record, Watcher};
 use super::operands::{Mark, Operands};
@@ -87,14 +88,22 @@ pub struct Nodes;
 impl arch::Callback for Operators {
     unsafe extern "C" fn call(record: Record) {
         // SAFETY: PyTorch is starting this record.
-        guard(|| with_thread(|torch, thread| unsafe { thread.begin_operator(torch, record) }));
+        unsafe {
+            if !is_idle(record) {
+                guard(|| with_thread(|torch, thread| thread.begin_operator(torch, record)));
+            }
+        }
     }
 }
 
 impl Watcher for Operators {
     unsafe extern "C" fn end(record: Record, _: usize) {
         // SAFETY: PyTorch is ending this record.
-        guard(|| with_thread(|torch, thread| unsafe { thread.end(torch, record) }));
+        unsafe {
+            if !is_idle(record) {
+                guard(|| with_thread(|torch, thread| thread.end(torch, record)));
+            }
+        }
     }
 }
 
@@ -136,12 +145,12 @@ impl Thread {
         let Torch { library, layout, .. } = torch;
         // SAFETY: The record is starting.
         let (schema, number) =
-            unsafe { (self.schema(torch, record), layout.sequence_number(record)) };
-        // One that makes a node is needed for that node's place.
-        if number.is_none() && schema.is_some_and(|schema| schema.is_idle) {
+            unsafe { (self.schema(torch, record).cloned(), layout.sequence_number(record)) };
+        // Its schema may have been new.
+        // SAFETY: As above.
+        if unsafe { is_idle(record) } {
             return;
         }
-        let schema = schema.cloned();
         if self.open.len() >= MAX_DEPTH {
             self.open.clear();
             self.operands.truncate(Mark::default());
@@ -196,6 +205,7 @@ impl Thread {
                 // SAFETY: An open record has this schema.
                 let text = torch.has_values.then(|| unsafe { torch.library.schema_text(address) });
                 let schema = Schema::new(&name.to_string_lossy(), text.flatten().as_deref());
+                idle::note(&schema.name, address);
                 Some(entry.insert_entry(schema.into()).into_mut())
             }
         }

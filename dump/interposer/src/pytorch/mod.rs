@@ -8,11 +8,12 @@
 //! | `interpreter`, `library` | The functions of Python and of PyTorch that are called |
 //! | `layout`, `schema`, `operands` | Reading an operator's record, its signature and its values |
 //! | `modules`, `inductor` | The running layer, the names of parameters, and compiled kernels |
-//! | `calls`, `steps` | The callbacks |
+//! | `calls`, `steps`, `idle` | The callbacks, and what they pass over |
 //! | `trial`, `entry` | The start |
 
 mod calls;
 mod entry;
+mod idle;
 mod inductor;
 mod interpreter;
 mod layout;

@@ -19,30 +19,6 @@ const OVERWRITERS: [&str; 13] = [
     "_foreach_zero_",
 ];
 
-/// These launch only through other operators, if at all. They are more than half of all that are called.
-const IDLE: [&str; 20] = [
-    "_local_scalar_dense",
-    "_reshape_alias",
-    "_unsafe_view",
-    "alias",
-    "as_strided",
-    "detach",
-    "empty",
-    "empty_like",
-    "empty_strided",
-    "expand",
-    "item",
-    "permute",
-    "select",
-    "slice",
-    "squeeze",
-    "t",
-    "transpose",
-    "unsqueeze",
-    "view",
-    "view_as",
-];
-
 /// PyTorch asks this whenever a tensor's `data` is replaced, as `Module.to` does for each parameter.
 const REPLACES_DATA: &str = "_has_compatible_shallow_copy_type";
 
@@ -55,7 +31,6 @@ pub struct Schema {
     pub results: usize,
     /// Whether it is PyTorch's own, and so is never freed.
     pub is_built_in: bool,
-    pub is_idle: bool,
     pub replaces_data: bool,
 }
 
@@ -83,7 +58,6 @@ impl Schema {
             arguments,
             results,
             is_built_in: own_name.is_some(),
-            is_idle: own_name.is_some_and(|name| IDLE.contains(&name)),
             replaces_data: own_name == Some(REPLACES_DATA),
         }
     }

@@ -114,11 +114,12 @@ impl Request<'_> {
 
         let needs_arguments = head.has_arguments && (snapshots.is_some() || session.settings.log);
         let Some(Numbered { resolved: kernel, .. }) = kernel.filter(|_| needs_arguments) else {
+            session.unlock_after_launch(state);
             return Some(Pending { slot, buffers: None, mark });
         };
         let arguments = split_arguments(&mut state, &kernel);
         state.return_blocks();
-        drop(state);
+        session.unlock_after_launch(state);
 
         if session.settings.log {
             let text = with_deep_stack(|| call_text(&kernel, &arguments));

@@ -13,7 +13,7 @@ mod size_limit;
 
 pub use budget::Budget;
 pub use chunks::{ChunkStore, Digest};
-pub use events::{EventLog, GraphSlots, LaunchSlot, OperatorSlot};
+pub use events::{EventLog, GraphSlots, LaunchSlot, NewPages, OperatorSlot};
 pub use files::{create_recording_folder, module_path, store_module};
 pub use own_file::OwnFile;
 pub use private::create_private_folder;

@@ -112,7 +112,15 @@ impl Python {
         let mut hasher = FixedState::default().build_hasher();
         let walker = Walker::new(self, Direct);
         walker.prefetch(state);
-        let depth = walker.walk(state, |frame| frame.add_to(&mut hasher));
+        // Layers call each other through the same two functions, which need be read only once.
+        let mut recent = [(0, 0); 4];
+        let depth = walker.walk(state, |frame| {
+            let known = recent.iter().find(|(code, _)| *code == frame.code).copied();
+            let (code, identity) = known.unwrap_or_else(|| (frame.code, frame.code_identity()));
+            recent = [(code, identity), recent[0], recent[1], recent[2]];
+            hasher.write_u64(identity);
+            hasher.write_i32(frame.offset);
+        });
         Ok(depth.filter(|&depth| depth > 0).map(|_| StackKey(hasher.finish())))
     }
 
@@ -163,13 +171,11 @@ impl Python {
         if tables.0.len() >= KEPT_TABLES {
             tables.0.clear();
         }
-        let mut hasher = FixedState::default().build_hasher();
-        frame.add_code_to(&mut hasher);
         let decode = || Lines::decode(frame.line_table, frame.first_line, encoding);
         let line = match frame.offset {
             // The function has not begun.
             ..0 => u32::try_from(frame.first_line).ok(),
-            offset => tables.0.entry(hasher.finish()).or_insert_with(decode).at(offset),
+            offset => tables.0.entry(frame.code_identity()).or_insert_with(decode).at(offset),
         };
         Frame::Python { file: frame.file.decode(), line, function: frame.name.decode() }
     }
@@ -200,7 +206,8 @@ impl LiveFrame<'_> {
     /// Whether the name of its file, without the folder, can have this many characters.
     #[inline]
     pub fn may_have_name_of_length(&self, length: usize) -> bool {
-        self.file.bytes.rchunks(self.file.width).nth(length).is_some_and(|before| before[0] == b'/')
+        let mut from_end = self.file.bytes.rchunks(self.file.width).map(|character| character[0]);
+        from_end.position(|character| character == b'/') == Some(length)
     }
 
     pub fn path(&self) -> String {
@@ -208,22 +215,16 @@ impl LiveFrame<'_> {
     }
 
     pub fn key(&self) -> FrameKey {
-        let mut hasher = FixedState::default().build_hasher();
-        self.add_to(&mut hasher);
-        FrameKey { address: self.code, identity: hasher.finish() }
-    }
-
-    #[inline]
-    fn add_to(&self, hasher: &mut impl Hasher) {
-        self.add_code_to(hasher);
-        hasher.write_i32(self.offset);
+        let identity = FixedState::default().hash_one((self.code_identity(), self.offset));
+        FrameKey { address: self.code, identity }
     }
 
     /// A code object may be freed, and another made at its address. So keys cover what the frame's
     /// name and line follow from. Reading all of a long table would make each launch cost as much
     /// as its function is long, so its address, its length and its ends stand for it.
     #[inline]
-    fn add_code_to(&self, hasher: &mut impl Hasher) {
+    fn code_identity(&self) -> u64 {
+        let mut hasher = FixedState::default().build_hasher();
         let mut table = self.line_table;
         if table.len() > 2 * TABLE_END {
             hasher.write_usize(self.code);
@@ -239,6 +240,7 @@ impl LiveFrame<'_> {
         hasher.write_u8(self.file.width as u8);
         hasher.write_u8(self.name.width as u8);
         hasher.write_i32(self.first_line);
+        hasher.finish()
     }
 }
 

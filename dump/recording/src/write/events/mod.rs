@@ -1,8 +1,8 @@
 //! Appends records through a shared mapping, which costs no system call and survives a kill.
 
 mod calls;
+mod window;
 
-use std::fs::File;
 use std::io;
 use std::mem::offset_of;
 use std::ops::Range;
@@ -15,7 +15,8 @@ use serde::Serialize;
 use zerocopy::IntoBytes;
 
 use self::calls::Queries;
-use super::size_limit::{check_size_limit, size_limit};
+pub use self::window::NewPages;
+use self::window::grow;
 use super::{Budget, OwnFile};
 use crate::changes::Bases;
 use crate::format::{
@@ -23,10 +24,6 @@ use crate::format::{
     StoredLaunch, StoredStep, kind, segments,
 };
 use crate::records::{Allocation, Event, Operator, Snapshot};
-
-/// The file grows by its own size, within these bounds.
-const SMALLEST_STEP: u64 = 16 << 10;
-const LARGEST_STEP: u64 = 4 << 20;
 
 /// The events file of a recording that is being written.
 pub struct EventLog {
@@ -36,6 +33,7 @@ pub struct EventLog {
     /// Maps the file from `window_start` to its end.
     window: Arc<MmapRaw>,
     window_start: u64,
+    new_pages: Option<NewPages>,
     position: u64,
     /// The position of the file's first byte, which is 0 unless it is a segment of `--last`.
     file_start: u64,
@@ -81,6 +79,7 @@ impl EventLog {
             file,
             budget,
             header,
+            new_pages: NewPages::of(&window),
             window,
             window_start: start,
             position: start,
@@ -98,6 +97,12 @@ impl EventLog {
         // SAFETY: The counter lies inside the mapped header, and is aligned.
         let counter = unsafe { AtomicU64::from_ptr(self.header.as_mut_ptr().add(offset).cast()) };
         counter.store(counter.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    }
+
+    /// The pages that the file has grown by since this was last called.
+    #[inline]
+    pub fn take_new_pages(&mut self) -> Option<NewPages> {
+        self.new_pages.take()
     }
 
     /// Appends a launch. The sizes in `head` are filled in here.
@@ -303,6 +308,7 @@ impl EventLog {
     fn map_window(&mut self, unused: Range<u64>, needed: u64) -> io::Result<()> {
         self.window = Arc::new(grow(self.file.get()?, unused, needed, &self.budget)?);
         self.window_start = self.position;
+        self.new_pages = NewPages::of(&self.window);
         self.queries = Queries::default();
         Ok(())
     }
@@ -350,44 +356,4 @@ impl LaunchSlot {
             }
         }
     }
-}
-
-/// Makes room for at least `needed` bytes from the unused end of the file on, and maps all of it.
-#[cold]
-fn grow(file: &File, unused: Range<u64>, needed: u64, budget: &Budget) -> io::Result<MmapRaw> {
-    let start = unused.start;
-    let needed = needed.max(RECORD_HEAD_SIZE as u64);
-    check_size_limit(start + needed)?;
-    let room = (size_limit() - start).min(match &budget.ring {
-        Some(ring) => ring.share.saturating_sub(start),
-        // Half of what is left stays for modules and memory.
-        None => budget.left() / 2,
-    });
-    let length = start.clamp(SMALLEST_STEP, LARGEST_STEP).min(room).max(needed);
-    budget.take_for_records((start + length).saturating_sub(unused.end))?;
-    allocate(file, start, length)?;
-    let window = MmapOptions::new().offset(start).len(length as usize).map_raw(file)?;
-    // One call costs less than a fault for each page. Kernels before 5.14 refuse it, to no harm.
-    #[cfg(target_os = "linux")]
-    let _ = window.advise(memmap2::Advice::PopulateWrite);
-    Ok(window)
-}
-
-/// A hole in a mapped file becomes SIGBUS when the disk is full, so the blocks are claimed now.
-#[cfg(target_os = "linux")]
-fn allocate(file: &File, start: u64, length: u64) -> io::Result<()> {
-    use std::os::fd::AsRawFd;
-    loop {
-        // SAFETY: The call takes no pointers.
-        match unsafe { libc::posix_fallocate(file.as_raw_fd(), start as i64, length as i64) } {
-            0 => return Ok(()),
-            libc::EINTR => {}
-            error => return Err(io::Error::from_raw_os_error(error)),
-        }
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn allocate(file: &File, start: u64, length: u64) -> io::Result<()> {
-    if file.metadata()?.len() < start + length { file.set_len(start + length) } else { Ok(()) }
 }

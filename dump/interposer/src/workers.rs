@@ -1,8 +1,8 @@
-//! The threads that make a snapshot's driver calls.
+//! Threads for work that the program must not wait for.
 //!
-//! Any driver call may block behind a kernel that waits for one not yet launched. So the program's
-//! thread only keeps the deadline, and can leave a worker behind. One worker serves a program that
-//! launches from one thread at a time.
+//! A snapshot's driver call may block behind a kernel that waits for one not yet launched. So the
+//! program's thread only keeps the deadline, and can leave a worker behind. One worker serves a
+//! program that launches from one thread at a time.
 
 use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -32,7 +32,8 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// Starts some work. The channel that is returned closes when it is over.
+    /// Starts some work. The channel that is returned closes when it is over. The state must
+    /// not be locked, since starting a thread may take the loader's lock.
     pub fn start(&self, work: impl FnOnce() + Send + 'static) -> io::Result<Receiver<()>> {
         if platform::are_other_threads_gone() {
             return Err(io::Error::other("the process is ending"));
