@@ -88,3 +88,30 @@ fn allocate(file: &File, start: u64, length: u64) -> io::Result<()> {
 fn allocate(file: &File, start: u64, length: u64) -> io::Result<()> {
     if file.metadata()?.len() < start + length { file.set_len(start + length) } else { Ok(()) }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn new_pages_become_resident_and_keep_what_was_written_meanwhile() {
+    use std::os::unix::fs::FileExt;
+
+    let file = tempfile::tempfile().unwrap();
+    let length = 3 * PIECE + 8;
+    let window = Arc::new(grow(&file, 0..0, length as u64, &Budget::new(u64::MAX)).unwrap());
+    let resident_kibibytes = || {
+        let mappings = std::fs::read_to_string("/proc/self/smaps").unwrap();
+        let (_, ours) = mappings.split_once(&format!("{:x}-", window.as_ptr().addr())).unwrap();
+        let (_, size) = ours.split_once("Rss:").unwrap();
+        size.split_whitespace().next().unwrap().parse::<usize>().unwrap()
+    };
+
+    let pages = NewPages::of(&window).expect("this test needs Linux 5.14 or later");
+    // SAFETY: The byte lies in the window, and nothing else uses it.
+    unsafe { window.as_mut_ptr().add(2 * PIECE).write(7) };
+    pages.populate();
+
+    assert!(resident_kibibytes() << 10 >= length);
+    let mut bytes = vec![1; length];
+    file.read_exact_at(&mut bytes, 0).unwrap();
+    let written = Vec::from_iter(bytes.into_iter().enumerate().filter(|&(_, byte)| byte != 0));
+    assert_eq!(written, [(2 * PIECE, 7)]);
+}
