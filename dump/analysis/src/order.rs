@@ -147,6 +147,7 @@ impl Order {
             }
             DestroyStream if head.stream > 2 => self.vacant.extend(self.by_stream.remove(&stream)),
             DestroyStream => {}
+            DestroyEvent => self.forget_event(head.event),
             AwaitStream | AwaitEvent | AwaitContext | EndContext => self.wait(head),
             StagedTransfer => {
                 self.wait(head);
@@ -174,6 +175,10 @@ impl Order {
             Action::AwaitedTransfer => self.wait(head),
             _ => {}
         }
+    }
+
+    pub fn forget_event(&mut self, event: u64) {
+        self.events.remove(&event);
     }
 
     /// Has a lane wait for a signal.

@@ -15,12 +15,13 @@ pub(super) fn of(
 ) -> Result<HashMap<u64, Life>> {
     let mut lives: HashMap<_, _> = buffers.map(|id| (id, Life::default())).collect();
     let of_stack = |python_stack: Option<Arc<Stack>>| Origin { python_stack, ..Origin::default() };
-    let site = |launches, stack: Option<Arc<Stack>>| -> Result<Site> {
-        let is_exact = stack.is_some();
+    let site = |stack: Option<Arc<Stack>>| -> Result<Site> {
+        let (launches, is_exact) = (recording.numbers().end, stack.is_some());
         Ok(Site { launches, is_exact, caller: Caller::of(recording, &of_stack(stack))? })
     };
     let mut entries = recording.launches();
-    let mut launches = 0;
+    // Launches may have been left out or dropped, so only the next one in the recording gives a number.
+    let mut unnumbered = Vec::new();
     // Those that were freed with no stack, and wait for the next one.
     let mut just_freed = Vec::new();
     while !lives.is_empty()
@@ -29,19 +30,25 @@ pub(super) fn of(
         let (origin, used) = match entry {
             Entry::Allocated(buffer, stack) => {
                 if let Some(life) = lives.get_mut(&buffer.id).filter(|it| it.allocated.is_none()) {
-                    life.allocated = Some(site(launches, stack)?);
+                    unnumbered.push((buffer.id, false));
+                    life.allocated = Some(site(stack)?);
                 }
                 continue;
             }
             Entry::Freed(buffer, stack) => {
                 if let Some(life) = lives.get_mut(&buffer.id).filter(|it| it.freed.is_none()) {
                     just_freed.extend(stack.is_none().then_some(buffer.id));
-                    life.freed = Some(site(launches, stack)?);
+                    unnumbered.push((buffer.id, true));
+                    life.freed = Some(site(stack)?);
                 }
                 continue;
             }
             Entry::Launch(launch) => {
-                launches = launch.head.index.saturating_add(1);
+                for which in unnumbered.drain(..) {
+                    if let Some(site) = site_of(&mut lives, which) {
+                        site.launches = launch.head.index;
+                    }
+                }
                 let pointers = launch.arguments.iter().flatten().flat_map(|it| &it.pointers);
                 (launch.origin, Vec::from_iter(pointers.map(|it| it.buffer().id)))
             }
@@ -54,13 +61,16 @@ pub(super) fn of(
         };
         let sites =
             used.into_iter().map(|id| (id, false)).chain(just_freed.drain(..).map(|id| (id, true)));
-        for (id, is_end) in sites {
-            let Some(Life { allocated, freed }) = lives.get_mut(&id) else { continue };
-            let site = if is_end { freed } else { allocated };
-            if let Some(site) = site.as_mut().filter(|it| it.caller.stack.is_none()) {
+        for which in sites {
+            if let Some(site) = site_of(&mut lives, which).filter(|it| it.caller.stack.is_none()) {
                 site.caller = Caller::of(recording, &origin)?;
             }
         }
     }
     Ok(lives)
+}
+
+fn site_of(lives: &mut HashMap<u64, Life>, (id, is_end): (u64, bool)) -> Option<&mut Site> {
+    let Life { allocated, freed } = lives.get_mut(&id)?;
+    if is_end { freed.as_mut() } else { allocated.as_mut() }
 }

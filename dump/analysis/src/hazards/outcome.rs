@@ -121,7 +121,7 @@ pub struct Life {
 /// A place in the program.
 #[derive(Debug, Clone)]
 pub struct Site {
-    /// How many launches came before it.
+    /// The number of the next launch that the recording has, or else how many there were.
     pub launches: u64,
     /// Its Python stack.
     pub caller: Caller,

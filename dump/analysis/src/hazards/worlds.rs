@@ -48,8 +48,13 @@ impl Worlds {
             let (joined, events) = (HashSet::from_iter([stream]), HashSet::default());
             self.captures.push(Capture { first: stream, joined, events, world: World::default() });
         }
-        for capture in self.captures.iter_mut().filter(|_| head.is_captured) {
+        for capture in &mut self.captures {
             match head.action {
+                Action::DestroyEvent => {
+                    capture.events.remove(&head.event);
+                    capture.world.order.forget_event(head.event);
+                }
+                _ if !head.is_captured => {}
                 Action::RecordEvent if capture.joined.contains(&stream) => {
                     capture.events.insert(head.event);
                 }

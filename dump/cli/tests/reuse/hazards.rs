@@ -46,6 +46,19 @@ fn two_streams_race_unless_something_orders_them() {
 }
 
 #[test]
+fn a_new_event_does_not_stand_for_the_work_of_the_one_whose_handle_it_has() {
+    let work = "scale x 2.0 8, record 0, renew 0, stream 1, follow 0, saxpy 8 1.0 x y";
+    let captured = format!("capture, stream 1, after 0, stream 0, {work}, stream 0, after 1, end");
+    for work in [work, &captured] {
+        let desk = Desk::new();
+        let recorded = desk.record("-o a --driver good.so", &format!("script {TWO}, {work}"));
+        assert_eq!(recorded.exits(0).stdout, "the same handle\n");
+        let outcome = desk.dump("hazards a --json").exits(1);
+        assert_eq!(column(&outcome, "finding"), json!(["unordered"]), "{work}");
+    }
+}
+
+#[test]
 fn the_default_streams_have_their_own_rules() {
     let pair = |first, second| {
         format!("{TWO}, stream {first}, scale x 2.0 8, stream {second}, scale x 2.0 8")

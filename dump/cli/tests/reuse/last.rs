@@ -62,11 +62,31 @@ fn a_launch_that_is_larger_than_the_room_loses_only_its_own_buffers() {
 }
 
 #[test]
-fn a_graph_is_not_clean_for_having_lost_its_memory_in_the_part_that_was_dropped() {
-    let program = "script new x 8 1, capture, scale x 2.0 8, end, release x, new y 8 1, \
-                   repeat 30000 sample 1 0, replay";
+fn memory_that_was_freed_in_the_part_that_was_dropped_is_still_stale() {
+    for (start, end) in [
+        ("release x", "scale x 2.0 8"),
+        ("capture, scale x 2.0 8, end, release x, new y 8 1", "replay"),
+    ] {
+        let program = format!("script new x 8 1, {start}, repeat 30000 sample 1 0, {end}");
+        let desk = Desk::new();
+        desk.record("-o a --driver good.so --last 1M", &program).says("dropped by --last");
+        let row = finding(desk.dump("hazards a --json"));
+        assert_eq!(fields(&row, "finding buffer"), json!(["stale_pointer", "allocation 0"]));
+        let first_kept = &desk.dump("show a --json").exits(0).rows()[0]["index"];
+        assert_eq!(&row["freed"]["next_index"], first_kept);
+    }
+}
+
+#[test]
+fn a_graph_is_not_clean_for_having_lost_its_memory_to_a_free_that_is_forgotten() {
+    // The driver hands out only the address that was freed last, so each round takes a new one.
+    let frees = "new z 8 1, new w 8 1, release z, release w, ".repeat(1100);
+    let program = format!(
+        "script new x 8 1, capture, scale x 2.0 8, end, release x, new y 8 1, {frees}\
+         repeat 30000 sample 1 0, replay"
+    );
     let desk = Desk::new();
-    desk.record("-o a --driver good.so --last 1M", program);
+    desk.record("-o a --driver good.so --last 1M", &program);
     desk.dump("hazards a").exits(2);
 }
 

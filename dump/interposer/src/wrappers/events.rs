@@ -12,8 +12,7 @@ use crate::session::Session;
 wrappers! {
     cuEventCreate(event: *mut Handle, flags: u32)
         => |call| call.then(|session| created(session, *event, flags));
-    cuEventDestroy | cuEventDestroy_v2(event: Handle)
-        => |call| call.first(|session| _ = session.state().timing.events.remove(&event));
+    cuEventDestroy | cuEventDestroy_v2(event: Handle) => |call| destroy(call, event);
     cuEventRecord | cuEventRecord_ptsz(event: Handle, stream: Handle)
         => |call| record(call, event, stream, 0);
     cuEventRecordWithFlags | cuEventRecordWithFlags_ptsz(event: Handle, stream: Handle, flags: u32)
@@ -33,6 +32,15 @@ fn created(session: &Session, event: Handle, flags: u32) {
         // One that had this handle may have gone with its context.
         events.remove(&event);
     }
+}
+
+/// It is recorded first, since another thread may be given the handle at once.
+fn destroy(call: Call<impl FnOnce() -> Code>, event: Handle) -> Code {
+    let entry = call.entry;
+    call.first(|session| {
+        session.state().timing.events.remove(&event);
+        Described::new(session, entry, Action::DestroyEvent).with_event(event).succeeded();
+    })
 }
 
 /// In a capture, the one flag asks for a node that signals to streams outside the graph.

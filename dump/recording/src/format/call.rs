@@ -89,6 +89,8 @@ actions! {
     FollowSignal,
     /// It ends its context, which succeeds even after a fault.
     EndContext,
+    /// It destroys its event. A new one may get that handle, and stands for no work.
+    DestroyEvent,
 }
 
 /// What a copy or a memset touches. Arrays and pageable memory are left out.

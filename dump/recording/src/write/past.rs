@@ -22,6 +22,8 @@ use crate::{BlockChange, Memory};
 const OPEN_OPERATORS: usize = 64;
 /// A program encodes a tensor map for each launch, and never ends one.
 const TENSOR_MAPS: usize = 8 << 10;
+/// So many of the latest frees are kept, since later launches may still point there.
+const FREES: usize = 1024;
 
 /// The events that are most of a past, and that nothing ends. They need not be parsed.
 const DEFINITIONS: [&[u8]; 3] = [br#"{"kernel""#, br#"{"frame""#, br#"{"stack""#];
@@ -53,8 +55,11 @@ struct Past<'a> {
     subjects: BTreeMap<Subject, usize>,
     tensor_maps: VecDeque<usize>,
     memory: Memory,
-    /// The record of each live allocation.
+    /// What was freed last at each address.
+    graves: Memory,
+    /// The record of each allocation, live or not.
     allocations: HashMap<u64, Record<'a>>,
+    frees: Vec<(Allocation, Record<'a>)>,
     /// Operators and their results, by their first positions.
     operators: BTreeMap<u64, Record<'a>>,
     /// The operators and ranges that a graph's kernels name.
@@ -136,9 +141,10 @@ impl<'a> Past<'a> {
             kind::FREE => {
                 let [id, address] = words(record.body)?;
                 self.memory.remove(address, id);
-                if Allocation::decode(self.allocations.remove(&id)?.body)?.kind
-                    == MemoryKind::Device
-                {
+                let freed = Allocation::decode(self.allocations.get(&id)?.body)?;
+                self.graves.insert(freed);
+                self.frees.push((freed, record));
+                if freed.kind == MemoryKind::Device {
                     self.end(Subject::GraphPool(address));
                 }
             }
@@ -234,6 +240,7 @@ impl<'a> Past<'a> {
     fn encode(mut self) -> io::Result<[Vec<u8>; 2]> {
         let mut bytes = Vec::new();
         let moved = self.append_operators(&mut bytes);
+        self.append_frees(&mut bytes);
         for &place in self.tensor_maps.iter().rev().skip(TENSOR_MAPS) {
             self.kept[place] = None;
         }
@@ -255,6 +262,18 @@ impl<'a> Past<'a> {
         let body = serde_json::to_vec(&Dropped { launches: self.launches, moved })?;
         append(&mut first, Record { kind: kind::DROPPED, body: &body });
         Ok([first, bytes])
+    }
+
+    /// They must come before all that has had their addresses since, which a free would end.
+    fn append_frees(&self, to: &mut Vec<u8>) {
+        let is_last_there = |(freed, _): &&(Allocation, _)| {
+            self.graves.find(freed.address).is_some_and(|grave| grave.id == freed.id)
+        };
+        let latest = Vec::from_iter(self.frees.iter().rev().filter(is_last_there).take(FREES));
+        for (freed, record) in latest.into_iter().rev() {
+            append(to, self.allocations[&freed.id]);
+            append(to, *record);
+        }
     }
 
     /// Gives the old position and the offset of each record.
