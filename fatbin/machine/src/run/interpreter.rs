@@ -83,7 +83,7 @@ impl Turn<'_, '_, '_> {
         Ok(())
     }
 
-    /// Basics a group past the computations before `end`, and runs the instruction there if there is one.
+    /// Moves a group past the computations before `end`, and runs the instruction there if there is one.
     #[inline(always)]
     fn end_stretch(
         &mut self,
