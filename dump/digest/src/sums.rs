@@ -1,6 +1,8 @@
 //! A chunk's summary. Its type is not known while it is recorded, so it is summed as each of the
 //! three formats that models compute in.
 
+use std::array::from_fn;
+
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -34,9 +36,9 @@ impl Summary {
     /// Of a chunk.
     pub fn of(chunk: &[u8]) -> Self {
         let sums = [
-            sum::<4>(chunk, |words, at| f32::from_bits(words[at])),
-            sum::<8>(chunk, |words, at| from_half((words[at / 2] >> (at % 2 * 16)) as u16)),
-            sum::<8>(chunk, |words, at| f32::from_bits(words[at / 2] >> (at % 2 * 16) << 16)),
+            sum::<1>(chunk, f32::from_bits),
+            sum::<2>(chunk, |bits| from_half(bits as u16)),
+            sum::<2>(chunk, |bits| f32::from_bits(bits << 16)),
         ];
         Self { counts: FloatCounts::of(chunk), sums }
     }
@@ -75,40 +77,75 @@ impl Summary {
     }
 }
 
-/// Adds up in the kernel's order. Each lane takes 16 bytes in turn, which hold `COUNT` elements.
-fn sum<const COUNT: usize>(chunk: &[u8], element: impl Fn([u32; 4], usize) -> f32) -> Sums {
+/// Adds up in the kernel's order. Each lane takes four words in turn, each with `PER_WORD` elements.
+/// `decode` is given an element in its low bits.
+fn sum<const PER_WORD: usize>(chunk: &[u8], decode: impl Fn(u32) -> f32) -> Sums {
     const ROW: usize = 16 * THREADS;
-    let mut nonzeros = [0_u32; THREADS];
-    let [mut largest, mut sum, mut squares, mut sketch @ ..] = [[0.0_f32; THREADS]; 7];
+    let mut lanes = Lanes::EMPTY;
+    let (mut columns, mut values) = ([[0; THREADS]; 4], [0.0; THREADS]);
     for (turn, bytes) in chunk.chunks(ROW).enumerate() {
         let mut row = [[U32::ZERO; 4]; THREADS];
         row.as_mut_bytes()[..bytes.len()].copy_from_slice(bytes);
-        let columns: [[u32; THREADS]; 4] = [0, 1, 2, 3].map(|at| row.map(|words| words[at].get()));
-        for group in 0..COUNT / 4 {
-            let number = |lane| (turn * THREADS + lane) * (COUNT / 4) + group;
-            let signs: [f32; THREADS] =
-                std::array::from_fn(|lane| if is_negated(number(lane)) { -1.0 } else { 1.0 });
-            for (bucket, sketch) in sketch.iter_mut().enumerate() {
-                for lane in 0..THREADS {
-                    let words = [0, 1, 2, 3].map(|at| columns[at][lane]);
-                    let value = element(words, 4 * group + bucket);
-                    nonzeros[lane] += u32::from(value != 0.0);
-                    let value = if value.abs() < f32::INFINITY { value } else { 0.0 };
-                    let magnitude = value.abs();
-                    largest[lane] =
-                        if magnitude > largest[lane] { magnitude } else { largest[lane] };
-                    squares[lane] += value * value;
-                    let scaled = value * SCALE;
-                    sum[lane] += scaled;
-                    sketch[lane] += scaled * signs[lane];
+        for (lane, words) in row.iter().enumerate() {
+            for (column, word) in columns.iter_mut().zip(words) {
+                column[lane] = word.get();
+            }
+        }
+        for group in 0..PER_WORD {
+            let number = |lane| (turn * THREADS + lane) * PER_WORD + group;
+            let signs = from_fn(|lane| if is_negated(number(lane)) { -1.0 } else { 1.0 });
+            for bucket in 0..4 {
+                let element = 4 * group + bucket;
+                let (word, shift) = (element / PER_WORD, element % PER_WORD * 16);
+                for (value, bits) in values.iter_mut().zip(&columns[word]) {
+                    *value = decode(bits >> shift);
                 }
+                lanes.add(&values, bucket, &signs);
             }
         }
     }
+    let Lanes { nonzeros, largest, sum, squares, sketch } = lanes;
     let total = |lanes: [f32; THREADS]| lanes.iter().fold(0.0, |sum, lane| sum + lane).to_bits();
     let [a, b, c, d] = sketch.map(total);
     let largest = largest.into_iter().fold(0.0, f32::max).to_bits();
     [nonzeros.iter().sum(), largest, total(sum), total(squares), a, b, c, d]
+}
+
+/// The [`Sums`] of each lane.
+struct Lanes {
+    nonzeros: [u32; THREADS],
+    largest: [f32; THREADS],
+    sum: [f32; THREADS],
+    squares: [f32; THREADS],
+    sketch: [[f32; THREADS]; 4],
+}
+
+impl Lanes {
+    const EMPTY: Self = Self {
+        nonzeros: [0; THREADS],
+        largest: [0.0; THREADS],
+        sum: [0.0; THREADS],
+        squares: [0.0; THREADS],
+        sketch: [[0.0; THREADS]; 4],
+    };
+
+    /// By itself, this loop is vectorised.
+    #[inline(never)]
+    fn add(&mut self, values: &[f32; THREADS], bucket: usize, signs: &[f32; THREADS]) {
+        let Self { nonzeros, largest, sum, squares, sketch } = self;
+        let sketch = &mut sketch[bucket];
+        for lane in 0..THREADS {
+            let value = values[lane];
+            nonzeros[lane] += u32::from(value != 0.0);
+            let value = if value.abs() < f32::INFINITY { value } else { 0.0 };
+            let magnitude = value.abs();
+            largest[lane] = if magnitude > largest[lane] { magnitude } else { largest[lane] };
+            squares[lane] += value * value;
+            let scaled = value * SCALE;
+            sum[lane] += scaled;
+            sketch[lane] += scaled * signs[lane];
+        }
+    }
 }
 
 #[test]
