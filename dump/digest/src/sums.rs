@@ -129,7 +129,7 @@ impl Lanes {
         sketch: [[0.0; THREADS]; 4],
     };
 
-    /// By itself, this loop is vectorised.
+    /// Adds one value to each lane. It is kept apart from `sum` so that the compiler vectorises it.
     #[inline(never)]
     fn add(&mut self, values: &[f32; THREADS], bucket: usize, signs: &[f32; THREADS]) {
         let Self { nonzeros, largest, sum, squares, sketch } = self;

@@ -188,7 +188,7 @@ impl Session {
         drop(state);
         if let Some(pages) = pages {
             // Without a worker, each page comes when it is first written.
-            let _ = self.workers.start(|| pages.populate());
+            let _ = self.workers.start(|| pages.populate_rest());
         }
     }
 

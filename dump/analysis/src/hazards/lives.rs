@@ -8,6 +8,22 @@ use fatbin_recording::read::{Entry, Origin, Recording, Stack};
 use super::outcome::{Life, Site};
 use crate::{Caller, Result};
 
+/// One end of the life of the buffer that has this identifier.
+#[derive(Clone, Copy)]
+enum End {
+    Allocation(u64),
+    Free(u64),
+}
+
+impl End {
+    fn site(self, lives: &mut HashMap<u64, Life>) -> Option<&mut Site> {
+        match self {
+            Self::Allocation(id) => lives.get_mut(&id)?.allocated.as_mut(),
+            Self::Free(id) => lives.get_mut(&id)?.freed.as_mut(),
+        }
+    }
+}
+
 /// By their identifiers.
 pub(super) fn of(
     recording: &Recording,
@@ -20,7 +36,7 @@ pub(super) fn of(
         Ok(Site { launches, is_exact, caller: Caller::of(recording, &of_stack(stack))? })
     };
     let mut entries = recording.launches();
-    // Launches may have been left out or dropped, so only the next one in the recording gives a number.
+    // Those that wait for the next launch's number. It cannot be counted, since launches may be missing.
     let mut unnumbered = Vec::new();
     // Those that were freed with no stack, and wait for the next one.
     let mut just_freed = Vec::new();
@@ -30,7 +46,7 @@ pub(super) fn of(
         let (origin, used) = match entry {
             Entry::Allocated(buffer, stack) => {
                 if let Some(life) = lives.get_mut(&buffer.id).filter(|it| it.allocated.is_none()) {
-                    unnumbered.push((buffer.id, false));
+                    unnumbered.push(End::Allocation(buffer.id));
                     life.allocated = Some(site(stack)?);
                 }
                 continue;
@@ -38,14 +54,14 @@ pub(super) fn of(
             Entry::Freed(buffer, stack) => {
                 if let Some(life) = lives.get_mut(&buffer.id).filter(|it| it.freed.is_none()) {
                     just_freed.extend(stack.is_none().then_some(buffer.id));
-                    unnumbered.push((buffer.id, true));
+                    unnumbered.push(End::Free(buffer.id));
                     life.freed = Some(site(stack)?);
                 }
                 continue;
             }
             Entry::Launch(launch) => {
-                for which in unnumbered.drain(..) {
-                    if let Some(site) = site_of(&mut lives, which) {
+                for end in unnumbered.drain(..) {
+                    if let Some(site) = end.site(&mut lives) {
                         site.launches = launch.head.index;
                     }
                 }
@@ -59,18 +75,12 @@ pub(super) fn of(
             }
             _ => continue,
         };
-        let sites =
-            used.into_iter().map(|id| (id, false)).chain(just_freed.drain(..).map(|id| (id, true)));
-        for which in sites {
-            if let Some(site) = site_of(&mut lives, which).filter(|it| it.caller.stack.is_none()) {
+        let ends = used.into_iter().map(End::Allocation).chain(just_freed.drain(..).map(End::Free));
+        for end in ends {
+            if let Some(site) = end.site(&mut lives).filter(|it| it.caller.stack.is_none()) {
                 site.caller = Caller::of(recording, &origin)?;
             }
         }
     }
     Ok(lives)
-}
-
-fn site_of(lives: &mut HashMap<u64, Life>, (id, is_end): (u64, bool)) -> Option<&mut Site> {
-    let Life { allocated, freed } = lives.get_mut(&id)?;
-    if is_end { freed.as_mut() } else { allocated.as_mut() }
 }

@@ -48,13 +48,15 @@ impl Worlds {
             let (joined, events) = (HashSet::from_iter([stream]), HashSet::default());
             self.captures.push(Capture { first: stream, joined, events, world: World::default() });
         }
-        for capture in &mut self.captures {
+        // An event belongs to no stream, so its end concerns every capture.
+        if head.action == Action::DestroyEvent {
+            for capture in &mut self.captures {
+                capture.events.remove(&head.event);
+                capture.world.order.forget_event(head.event);
+            }
+        }
+        for capture in self.captures.iter_mut().filter(|_| head.is_captured) {
             match head.action {
-                Action::DestroyEvent => {
-                    capture.events.remove(&head.event);
-                    capture.world.order.forget_event(head.event);
-                }
-                _ if !head.is_captured => {}
                 Action::RecordEvent if capture.joined.contains(&stream) => {
                     capture.events.insert(head.event);
                 }

@@ -115,9 +115,9 @@ impl arch::Callback for Nodes {
 }
 
 impl Watcher for Nodes {
-    unsafe extern "C" fn end(record: Record, context: usize) {
+    unsafe extern "C" fn end(record: Record, _: usize) {
         // SAFETY: PyTorch is ending this record.
-        unsafe { Operators::end(record, context) }
+        guard(|| with_thread(|torch, thread| unsafe { thread.end(torch, record) }));
     }
 }
 
@@ -146,7 +146,8 @@ impl Thread {
         // SAFETY: The record is starting.
         let (schema, number) =
             unsafe { (self.schema(torch, record).cloned(), layout.sequence_number(record)) };
-        // Its schema may have been new.
+        // An operator is known to be idle only once `schema` has met it. Its end is then passed over,
+        // so it must not be opened here.
         // SAFETY: As above.
         if unsafe { is_idle(record) } {
             return;

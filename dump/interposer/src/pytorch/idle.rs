@@ -45,7 +45,8 @@ pub fn note(name: &str, schema: usize) {
     }
 }
 
-/// Whether nothing is needed of a record. One that makes a node is needed for that node's place.
+/// Whether a record can be passed over. One that makes a node of the autograd graph cannot, since the
+/// backward pass takes its line and layer from there.
 ///
 /// # Safety
 ///
@@ -54,7 +55,9 @@ pub fn note(name: &str, schema: usize) {
 pub unsafe fn is_idle(record: Record) -> bool {
     let Some(Torch { layout, .. }) = Torch::get() else { return true };
     // SAFETY: The record is open.
-    let (schema, node) = unsafe { (layout.schema_or_name(record), layout.sequence_number(record)) };
-    let known = SCHEMAS.iter().map(|slot| slot.load(Ordering::Relaxed));
-    node.is_none() && known.take_while(|&known| known != 0).any(|known| known == schema)
+    let (schema, makes_node) =
+        unsafe { (layout.schema_or_name(record), layout.sequence_number(record).is_some()) };
+    let slots = SCHEMAS.iter().map(|slot| slot.load(Ordering::Relaxed));
+    let mut idle_schemas = slots.take_while(|&address| address != 0);
+    !makes_node && idle_schemas.any(|address| address == schema)
 }

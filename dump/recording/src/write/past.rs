@@ -264,7 +264,8 @@ impl<'a> Past<'a> {
         Ok([first, bytes])
     }
 
-    /// They must come before all that has had their addresses since, which a free would end.
+    /// Appends the latest frees, each after its allocation. They must precede the other records, or a
+    /// reader would take them to end what has those addresses now.
     fn append_frees(&self, to: &mut Vec<u8>) {
         let is_last_there = |(freed, _): &&(Allocation, _)| {
             self.graves.find(freed.address).is_some_and(|grave| grave.id == freed.id)

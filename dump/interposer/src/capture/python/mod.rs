@@ -112,7 +112,8 @@ impl Python {
         let mut hasher = FixedState::default().build_hasher();
         let walker = Walker::new(self, Direct);
         walker.prefetch(state);
-        // Layers call each other through the same two functions, which need be read only once.
+        // PyTorch's layers call each other through the same few functions. So the address and the
+        // identity of the last four frames' code are kept, and code that recurs is not hashed again.
         let mut recent = [(0, 0); 4];
         let depth = walker.walk(state, |frame| {
             let known = recent.iter().find(|(code, _)| *code == frame.code).copied();

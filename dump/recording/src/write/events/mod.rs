@@ -79,7 +79,7 @@ impl EventLog {
             file,
             budget,
             header,
-            new_pages: NewPages::of(&window),
+            new_pages: NewPages::populate_first(&window),
             window,
             window_start: start,
             position: start,
@@ -308,7 +308,7 @@ impl EventLog {
     fn map_window(&mut self, unused: Range<u64>, needed: u64) -> io::Result<()> {
         self.window = Arc::new(grow(self.file.get()?, unused, needed, &self.budget)?);
         self.window_start = self.position;
-        self.new_pages = NewPages::of(&self.window);
+        self.new_pages = NewPages::populate_first(&self.window);
         self.queries = Queries::default();
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::write::size_limit::{check_size_limit, size_limit};
 const SMALLEST_STEP: u64 = 16 << 10;
 const LARGEST_STEP: u64 = 4 << 20;
 
-/// Pages are asked for in pieces of this size, since the process can map nothing meanwhile.
+/// Pages are asked for in pieces of this size, since each request makes other threads' `mmap` wait.
 const PIECE: usize = 128 << 10;
 
 /// The pages of a window that the system has yet to supply. It clears each, which takes far longer
@@ -23,13 +23,13 @@ const PIECE: usize = 128 << 10;
 pub struct NewPages(Arc<MmapRaw>);
 
 impl NewPages {
-    /// Asks for the first piece, and leaves the others, if there are any.
-    pub(super) fn of(window: &Arc<MmapRaw>) -> Option<Self> {
+    /// Asks for a window's first piece now. Gives the rest, unless there is none or the system refuses.
+    pub(super) fn populate_first(window: &Arc<MmapRaw>) -> Option<Self> {
         (populate(window, 0) && window.len() > PIECE).then(|| Self(window.clone()))
     }
 
-    /// Asks for them all. Their contents stay as they are, so the writer need not wait.
-    pub fn populate(self) {
+    /// Asks for the other pieces. Their contents stay as they are, so the writer need not wait.
+    pub fn populate_rest(self) {
         for start in (PIECE..self.0.len()).step_by(PIECE) {
             populate(&self.0, start);
         }
@@ -104,10 +104,10 @@ fn new_pages_become_resident_and_keep_what_was_written_meanwhile() {
         size.split_whitespace().next().unwrap().parse::<usize>().unwrap()
     };
 
-    let pages = NewPages::of(&window).expect("this test needs Linux 5.14 or later");
+    let pages = NewPages::populate_first(&window).expect("this test needs Linux 5.14 or later");
     // SAFETY: The byte lies in the window, and nothing else uses it.
     unsafe { window.as_mut_ptr().add(2 * PIECE).write(7) };
-    pages.populate();
+    pages.populate_rest();
 
     assert!(resident_kibibytes() << 10 >= length);
     let mut bytes = vec![1; length];
